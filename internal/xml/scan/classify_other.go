@@ -1,0 +1,7 @@
+//go:build !amd64 || purego
+
+package scan
+
+func classify(data, bitmaps []byte, stride int) (illegal bool) {
+	return classifyPortable(data, bitmaps, stride)
+}

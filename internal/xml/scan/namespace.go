@@ -1,0 +1,203 @@
+package scan
+
+import (
+	"bytes"
+	"fmt"
+	"hash/maphash"
+)
+
+// The two namespaces that XML reserves.
+const (
+	XMLNamespace   = "http://www.w3.org/XML/1998/namespace"
+	XMLNSNamespace = "http://www.w3.org/2000/xmlns/"
+)
+
+var (
+	xmlnsNamespace = []byte(XMLNSNamespace)
+	keySeed        = maphash.MakeSeed()
+)
+
+// namespaces holds the bindings in scope: a stack, threaded by hash chains so
+// that thousands of them cost no more per lookup than two.
+type namespaces struct {
+	bindings []binding
+	text     []byte // each binding's prefix, then its URI
+	depth    int    // of the innermost element that binds a prefix
+
+	heads [buckets]int32  // the newest binding in each chain, or 0
+	keys  [buckets]uint64 // the key of that binding
+}
+
+const buckets = 1 << 9
+
+// Two bindings are always in place, and in no chain but for xml.
+const (
+	unbound  = iota // what a failed lookup finds: no prefix, no URI
+	xmlBound        // the xml prefix
+	declared        // the first that a document makes
+)
+
+type binding struct {
+	key          uint64
+	at, uri, end int // in text
+	depth        int
+	chain, hides int32 // older bindings: the next in this bucket, and of this prefix
+	hidden       bool  // a newer binding has this prefix
+	carried      int64 // the last kept element that needs no copy of it
+}
+
+// A prefix is looked up by its key, which for up to eight bytes is the bytes themselves.
+type prefix struct {
+	key  uint64
+	text []byte
+}
+
+func (w *window) key(at, end int) uint64 {
+	if end-at > 8 {
+		return maphash.Bytes(keySeed, w.buf[at:end]) >> 8 // no short key has a zero top byte
+	}
+	return w.bytes.short(at, end-at)
+}
+
+func (w *window) prefix(name qname) prefix {
+	if name.local == name.at {
+		return prefix{}
+	}
+	return prefix{w.key(name.at, name.local-1), w.buf[name.at : name.local-1]}
+}
+
+func prefixOf(text []byte) prefix {
+	if len(text) > 8 {
+		return prefix{maphash.Bytes(keySeed, text) >> 8, text}
+	}
+	var padded [8]byte
+	copy(padded[8-len(text):], text)
+	return prefix{viewOf(padded[:]).word(0), text}
+}
+
+func bucket(key uint64) uint64 { return (key ^ key>>32) * 0x9E3779B97F4A7C15 >> 55 }
+
+func (n *namespaces) reset() {
+	if len(n.bindings) == 0 {
+		n.bindings = append(n.bindings, binding{})
+		n.bind(prefixOf([]byte("xml")), []byte(XMLNamespace), 0)
+	}
+	n.unbind(0)
+}
+
+// known is a quick test that a short prefix is bound. It may miss one that is.
+func (n *namespaces) known(key uint64) bool { return n.keys[bucket(key)] == key }
+
+func (n *namespaces) find(p prefix) int32 {
+	i := n.heads[bucket(p.key)]
+	for i != unbound {
+		b := &n.bindings[i]
+		if b.key == p.key && (len(p.text) <= 8 || bytes.Equal(n.text[b.at:b.uri], p.text)) {
+			break
+		}
+		i = b.chain
+	}
+	return i
+}
+
+func (n *namespaces) uri(i int32) []byte { return n.text[n.bindings[i].uri:n.bindings[i].end] }
+
+func (n *namespaces) bind(p prefix, uri []byte, depth int) {
+	h, at := bucket(p.key), len(n.text)
+	n.text = append(append(n.text, p.text...), uri...)
+	hides := n.find(p)
+	n.bindings[hides].hidden = true
+	n.bindings = append(n.bindings, binding{
+		key: p.key, at: at, uri: at + len(p.text), end: len(n.text), depth: depth, chain: n.heads[h], hides: hides,
+	})
+	n.heads[h], n.keys[h], n.depth = int32(len(n.bindings)-1), p.key, depth
+}
+
+// unbind drops the bindings of elements below depth.
+func (n *namespaces) unbind(depth int) {
+	top := len(n.bindings) - 1
+	for ; n.bindings[top].depth > depth; top-- {
+		b := &n.bindings[top]
+		h := bucket(b.key)
+		n.heads[h], n.keys[h] = b.chain, n.bindings[b.chain].key
+		n.bindings[b.hides].hidden = false
+	}
+	n.bindings, n.text, n.depth = n.bindings[:top+1], n.text[:n.bindings[top].end], n.bindings[top].depth
+}
+
+// declaredPrefix returns the prefix that an attribute declares, if it is a declaration.
+func (s *Scanner) declaredPrefix(a *attribute) (p prefix, declares bool) {
+	switch {
+	case a.local == a.at:
+		return prefix{}, string(s.buf[a.at:a.end]) == "xmlns"
+	case string(s.buf[a.at:a.local]) == "xmlns:":
+		return prefix{s.key(a.local, a.end), s.buf[a.local:a.end]}, true
+	}
+	return prefix{}, false
+}
+
+func (s *Scanner) attrSpace(a *attribute) []byte {
+	if _, declares := s.declaredPrefix(a); declares {
+		return xmlnsNamespace
+	}
+	if a.local == a.at {
+		return nil
+	}
+	return s.ns.uri(s.ns.find(s.prefix(a.qname)))
+}
+
+// bindNamespaces applies the start tag's declarations and checks its attributes' prefixes.
+func (s *Scanner) bindNamespaces() bool {
+	prefixed := false
+	for i := range s.attrs {
+		a := &s.attrs[i]
+		p, declares := s.declaredPrefix(a)
+		if !declares {
+			prefixed = prefixed || a.local > a.at
+			continue
+		}
+		s.scratch = AppendValue(s.scratch[:0], s.buf[a.value:a.valueEnd])
+		if problem := checkBinding(p.text, s.scratch); problem != "" {
+			s.fail(a.at, problem)
+			return false
+		}
+		if len(s.ns.bindings) == declared+MaxAttributes {
+			s.fail(a.at, fmt.Sprintf("more namespace declarations are in scope than the limit of %d", MaxAttributes))
+			return false
+		}
+		if len(s.ns.bindings) < s.keep.inheritedFrom {
+			s.keep.inheritedFrom = 0
+		}
+		s.ns.bind(p, s.scratch, len(s.open))
+	}
+	for i := 0; prefixed && i < len(s.attrs); i++ {
+		a := &s.attrs[i]
+		if _, declares := s.declaredPrefix(a); !declares && a.local > a.at && !s.checkPrefix(a.qname) {
+			return false
+		}
+	}
+	return true
+}
+
+func checkBinding(prefix, uri []byte) (problem string) {
+	switch {
+	case string(prefix) == "xmlns" || string(uri) == XMLNSNamespace:
+		return "the prefix xmlns and its namespace cannot be declared; remove this declaration"
+	case (string(prefix) == "xml") != (string(uri) == XMLNamespace):
+		return "the prefix xml and the namespace " + XMLNamespace + " belong only to each other; remove this declaration"
+	case len(prefix) > 0 && len(uri) == 0:
+		return fmt.Sprintf("expected a namespace for prefix %s but found an empty value; give one or remove the declaration",
+			Clip(prefix))
+	}
+	return ""
+}
+
+func (s *Scanner) checkPrefix(name qname) bool {
+	p := s.prefix(name)
+	if s.ns.find(p) != unbound {
+		return true
+	}
+	s.fail(name.at, fmt.Sprintf(`prefix %s in %s is not declared; add xmlns:%[1]s="..." to this element or one around it`,
+		Clip(p.text), Clip(s.buf[name.at:name.end])))
+	return false
+}

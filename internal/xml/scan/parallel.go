@@ -1,0 +1,296 @@
+package scan
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/sheaf-engine/sheaf/internal/inorder"
+)
+
+// How one document is shared between cores.
+//
+// A batch is mostly a long row of sibling elements, and scanning a whole number of
+// siblings leaves a scanner in the state it started in. So a worker looks in its
+// block for something like a sibling's start tag, assumes the state that was seen
+// at an earlier one, and scans a run of whole siblings from there. That is a guess.
+//
+// One true scanner then visits the blocks in order. It scans up to where a run
+// begins; if it finds itself between tokens and in the assumed state, the run is
+// exactly what it would have scanned, and it jumps to the end. Otherwise the guess
+// began inside a comment, say, and the true scanner reads those bytes itself. A
+// guess never reports an error: it stops short, and the true scanner meets it.
+
+const (
+	maxRuns     = 8        // guesses in one block
+	maxBlock    = 4 << 20  // blocks grow to hold several large siblings
+	maxInFlight = 16 << 20 // in the blocks of all workers
+)
+
+// A Lane does one worker's share of a job on a document. P is whatever else than
+// the scanner's own state decides how the job treats a row of siblings.
+type Lane[P comparable] interface {
+	// Guess scans siblings at place, calling s.Boundary after each, until s
+	// stops or the lane has had enough. What follows the last boundary must
+	// leave no trace. The guesses of a block are numbered from zero.
+	Guess(s *Scanner, place P)
+	// Scan continues the true document until s returns More or EOF. It calls
+	// marks.Mark at start tags that are likely to have many siblings.
+	// Scan, Accept and Settle run on one lane at a time, in document order.
+	Scan(s *Scanner, marks *Marks[P], turn inorder.Turn) error
+	// Accept adopts a guess, which starts at the given position, if the true
+	// document is indeed between siblings at place.
+	Accept(guess int, place P, start Position) bool
+	// Settle follows a block's last Scan, whose error it is given and returns.
+	Settle(err error, turn inorder.Turn) error
+	// Deliver passes on the block's results and forgets its guesses.
+	Deliver(turn inorder.Turn) error
+}
+
+// Sharing says how to spread a document over cores. Results do not depend on it.
+type Sharing struct {
+	// Cores is how many to use; zero means all.
+	Cores int
+	// Block is how many bytes a worker takes at a time; zero picks a size.
+	Block int
+}
+
+// Run scans the UTF-8 in r to its end, with a lane for each worker.
+func Run[P comparable](ctx context.Context, r io.Reader, opts Options, how Sharing, newLane func() Lane[P]) error {
+	workers := inorder.Workers(how.Cores)
+	d := &document[P]{ctx: ctx, opts: opts, scanner: scanners.Get().(*Scanner), shared: workers > 1}
+	d.scanner.Reset(r, opts)
+	defer d.scanner.release()
+	d.marks.block = cmp.Or(how.Block, blockSize)
+	d.marks.largest = cmp.Or(how.Block, min(maxBlock, maxInFlight/workers))
+	return inorder.Run(workers, 1, func() inorder.Worker { return &worker[P]{document: d, lane: newLane()} })
+}
+
+var scanners = sync.Pool{New: func() any { return new(Scanner) }}
+
+func (s *Scanner) release() {
+	if s.src = nil; cap(s.buf)+cap(s.keep.spilled) <= maxBlock {
+		scanners.Put(s)
+	}
+}
+
+type document[P comparable] struct {
+	ctx    context.Context
+	opts   Options
+	shared bool
+	begun  bool
+
+	gate    inorder.Gate // guards scanner and marks
+	scanner *Scanner
+	marks   Marks[P]
+}
+
+type worker[P comparable] struct {
+	*document[P]
+	lane Lane[P]
+
+	direct bool // the true scanner reads the block itself
+	block  []byte
+	end    error // what ended the input with this block
+
+	fork *Scanner
+	runs []run
+}
+
+// A run is a stretch of whole siblings in a block.
+type run struct {
+	guess      int
+	start, end int
+	length     Position
+	boundary
+}
+
+func (w *worker[P]) Take() (last bool) {
+	if w.end = w.ctx.Err(); w.end != nil {
+		w.direct, w.block = false, w.block[:0]
+		return true
+	}
+	if w.direct = !w.shared || !w.begun; w.direct {
+		w.begun = true
+		w.scanner.Fill(w.marks.block)
+		return w.scanner.final
+	}
+	size := w.marks.block
+	if mark := w.marks.current.Load(); mark != nil {
+		// Room for several large siblings, but not for so many small ones that their bookkeeping swells.
+		size = min(max(min(size, 8192*mark.span), 16*mark.span), w.marks.largest)
+	}
+	w.block = slices.Grow(w.block[:0], size+padding)
+	var n int
+	n, w.end = readBlock(w.scanner.src, w.block[:size])
+	w.block = w.block[:n]
+	return w.end != nil
+}
+
+func (w *worker[P]) Process(piece int, turn inorder.Turn) error {
+	mark := w.marks.current.Load()
+	if w.runs = w.runs[:0]; mark != nil && !w.direct {
+		w.guess(mark)
+	}
+	if err := w.gate.Enter(piece); err != nil {
+		return err
+	}
+	var marks *Marks[P]
+	if w.shared {
+		marks = &w.marks
+		marks.moved = 0
+	}
+	var err error
+	if w.direct {
+		err = w.lane.Scan(w.scanner, marks, turn)
+	} else {
+		err = w.stitch(mark, marks, turn)
+	}
+	if err = w.lane.Settle(err, turn); err != nil {
+		w.gate.Stop()
+	} else {
+		w.gate.Leave()
+	}
+	return cmp.Or(w.lane.Deliver(turn), err)
+}
+
+func (w *worker[P]) guess(mark *mark[P]) {
+	first := mark.find(w.block, 0)
+	if first < 0 {
+		return
+	}
+	if w.fork == nil {
+		w.fork = new(Scanner)
+	}
+	f := w.fork
+	f.reset(w.opts)
+	f.window.load(w.block[first:], false)
+	for at, guess := 0, 0; at >= 0 && guess < maxRuns; guess++ {
+		f.assume(&mark.state, at)
+		w.lane.Guess(f, mark.place)
+		f.reset(w.opts)
+		if b := f.boundary; b.siblings > 0 {
+			w.runs = append(w.runs, run{guess, first + at, first + b.pos, f.distance(at, b.pos), b})
+		}
+		if f.boundary.reached {
+			break
+		}
+		at = mark.find(f.buf[:f.end], max(f.boundary.pos, at+1))
+	}
+	f.window.unload()
+}
+
+// stitch takes the true scanner through the block, jumping the runs that hold.
+func (w *worker[P]) stitch(mark *mark[P], marks *Marks[P], turn inorder.Turn) error {
+	s, at := w.scanner, 0
+	for _, r := range w.runs {
+		// The run's own "<" goes in too: it settles any text before it.
+		fed := s.feed(w.block[at:r.start+1], nil)
+		if at = r.start + 1; !fed {
+			continue
+		}
+		if err := w.lane.Scan(s, marks, turn); err != nil {
+			return err
+		}
+		if s.size != s.pos+1 || s.bytes.at(s.pos) != '<' || !s.isIn(&mark.state) {
+			continue
+		}
+		start := s.position(s.pos)
+		if s.expanded+r.expanded <= expansionLimit(start.Offset) && w.lane.Accept(r.guess, mark.place, start) {
+			s.jump(r)
+			marks.passed(s, r)
+			at = r.end
+		}
+	}
+	if !s.feed(w.block[at:], w.end) {
+		return nil
+	}
+	return w.lane.Scan(s, marks, turn)
+}
+
+// boundary is how far a guess got.
+type boundary struct {
+	pos, siblings int
+	expanded      int64
+	reached       bool // the guess ended for want of input or of room
+}
+
+// Boundary tells a guessing scanner that a sibling has just ended. It reports
+// false if that is within an entity, where a run cannot end.
+func (s *Scanner) Boundary() bool {
+	pos := s.pos
+	if len(s.frames) > 0 {
+		if s.frames[0].entity != nil {
+			return false
+		}
+		pos = s.frames[0].pos
+	}
+	s.boundary.pos, s.boundary.expanded = pos, s.expanded
+	s.boundary.siblings++
+	return true
+}
+
+// WindowSize is the size of the input that the scanner has in view.
+func (s *Scanner) WindowSize() int {
+	if len(s.frames) > 0 {
+		return s.frames[0].size
+	}
+	return s.size
+}
+
+// Enough tells a guessing scanner that no more guesses are wanted in this block.
+func (s *Scanner) Enough() { s.boundary.reached = true }
+
+// jump drops the "<" that the scanner stands at, and passes over the run that it begins.
+func (s *Scanner) jump(r run) {
+	rest := s.unscanned(0)
+	s.origin = s.origin.Add(r.length)
+	s.cursorAt = s.origin
+	s.expanded += r.expanded
+	s.window.load(rest[:0], false)
+}
+
+// state is all that a scanner needs to know to scan children of an element.
+type state struct {
+	depth      int
+	bindings   []binding
+	text       []byte
+	dtd        *dtd
+	standalone bool
+	todo       uint8
+}
+
+// parentState returns the state just before the current start tag.
+func (s *Scanner) parentState() state {
+	depth, n := len(s.open)-1, len(s.ns.bindings)
+	for s.ns.bindings[n-1].depth > depth {
+		n--
+	}
+	return state{
+		depth, slices.Clone(s.ns.bindings[declared:n]), slices.Clone(s.ns.text[:s.ns.bindings[n-1].end]),
+		s.dtd, s.standalone, s.todo & rewriting,
+	}
+}
+
+func (s *Scanner) isIn(t *state) bool {
+	return len(s.open) == t.depth && !s.keep.active && s.todo == t.todo && s.dtd == t.dtd && s.standalone == t.standalone &&
+		bytes.Equal(s.ns.text, t.text) &&
+		slices.EqualFunc(s.ns.bindings[declared:], t.bindings, func(a, b binding) bool { return a.uri == b.uri && a.end == b.end })
+}
+
+// assume puts a scanner that has been reset into state t, at index i of its window.
+// Its ancestors have no names, so closing one is an error, which ends the guess.
+func (s *Scanner) assume(t *state, i int) {
+	s.start, s.pos, s.first, s.cursor, s.hasRoot, s.boundary = i, i, i, i, true, boundary{}
+	s.origin.Offset = -int64(i)
+	s.dtd, s.standalone, s.todo = t.dtd, t.standalone, t.todo
+	for range t.depth {
+		s.open, s.positions = append(s.open, element{}), append(s.positions, Position{})
+	}
+	for _, b := range t.bindings {
+		s.ns.bind(prefixOf(t.text[b.at:b.uri]), t.text[b.uri:b.end], b.depth)
+	}
+}
