@@ -17,12 +17,11 @@ import (
 // declaration, else UTF-8. Every failure is left for a read to report, so that
 // the scanner can say where.
 func Decode(r io.Reader) (text io.Reader, encoding string) {
-	head := make([]byte, 512)
-	n, err := readBlock(r, head)
-	if head = head[:n]; err != nil {
-		r = failedReader{err}
+	head, whole := Peek(r, 512)
+	after := func(mark int) io.Reader {
+		whole.head = whole.head[mark:]
+		return whole
 	}
-	after := func(mark int) io.Reader { return io.MultiReader(bytes.NewReader(head[mark:]), r) }
 	starts := func(prefix string) bool { return bytes.HasPrefix(head, []byte(prefix)) }
 	switch {
 	case starts("\xEF\xBB\xBF"):
@@ -43,15 +42,41 @@ func Decode(r io.Reader) (text io.Reader, encoding string) {
 	}
 	charset, err := ianaindex.IANA.Encoding(label)
 	if err != nil || charset == nil {
-		return failedReader{fmt.Errorf("the declared encoding %q is not supported; "+
+		return &Peeked{err: fmt.Errorf("the declared encoding %q is not supported; "+
 			"use its IANA name, such as windows-1252, or save the file as UTF-8", label)}, label
 	}
 	return strict(charset.NewDecoder().Reader(after(0)), label), label
 }
 
-type failedReader struct{ err error }
+// A Peeked is a reader whose start has been looked at.
+type Peeked struct {
+	head []byte
+	src  io.Reader
+	err  error // that ended the look; unlike bufio's, it is never forgotten
+}
 
-func (r failedReader) Read([]byte) (int, error) { return 0, r.err }
+// Peek returns at least the first n bytes of r, if it has them, and a reader for all of r.
+func Peek(r io.Reader, n int) (start []byte, whole *Peeked) {
+	if p, ok := r.(*Peeked); ok && (len(p.head) >= n || p.err != nil) {
+		return p.head, p
+	}
+	whole = &Peeked{head: make([]byte, n), src: r}
+	n, whole.err = ReadBlock(r, whole.head)
+	whole.head = whole.head[:n]
+	return whole.head, whole
+}
+
+func (r *Peeked) Read(p []byte) (int, error) {
+	if len(r.head) > 0 {
+		n := copy(p, r.head)
+		r.head = r.head[n:]
+		return n, nil
+	}
+	if r.err != nil {
+		return 0, r.err
+	}
+	return r.src.Read(p)
+}
 
 func errEncoding(name string) error {
 	return fmt.Errorf("expected %s but found bytes that are not; correct the file or the encoding it declares", name)
@@ -80,7 +105,7 @@ func (r *strictReader) Read(p []byte) (int, error) {
 		if p[i] != replacement[r.matched] {
 			r.matched = 0
 		} else if r.matched++; r.matched == len(replacement) {
-			r.src, r.matched = failedReader{errEncoding(r.name)}, 0
+			r.src, r.matched = &Peeked{err: errEncoding(r.name)}, 0
 			return max(0, i+1-len(replacement)), errEncoding(r.name)
 		}
 	}

@@ -41,6 +41,11 @@ func (e *Error) Unwrap() error { return e.Err }
 // Err returns the error behind a Failed token.
 func (s *Scanner) Err() *Error { return s.err }
 
+// FailedInStartTag reports whether the token that failed began as a start tag.
+func (s *Scanner) FailedInStartTag() bool {
+	return s.bytes.at(s.start) == '<' && s.name(s.start+1) > s.start+1
+}
+
 // Position returns where the current token starts. Within an entity, that is
 // the reference to it.
 func (s *Scanner) Position() Position { return s.position(s.start) }
@@ -143,7 +148,7 @@ func (s *Scanner) found(i int) string {
 
 // Clip shortens a name or value for a message.
 func Clip[T string | []byte](text T) string {
-	const most = 80
+	const most = 160
 	if len(text) <= most {
 		return string(text)
 	}

@@ -35,7 +35,7 @@ func (s *Scanner) Fill(size int) {
 	size = min(size, max(firstRead, 4*int(s.origin.Offset+int64(s.size))))
 	for {
 		data := s.unscanned(size)
-		n, err := readBlock(s.src, data[len(data):len(data)+size])
+		n, err := ReadBlock(s.src, data[len(data):len(data)+size])
 		if s.offer(data[:len(data)+n], err) {
 			return
 		}
@@ -48,8 +48,8 @@ func (s *Scanner) feed(block []byte, err error) bool {
 	return s.offer(append(s.unscanned(len(block)), block...), err)
 }
 
-// readBlock is io.ReadFull, except that a truncated source stays distinct from a short block.
-func readBlock(r io.Reader, block []byte) (n int, err error) {
+// ReadBlock is io.ReadFull, except that a truncated source stays distinct from a short block.
+func ReadBlock(r io.Reader, block []byte) (n int, err error) {
 	for n < len(block) && err == nil {
 		var got int
 		got, err = r.Read(block[n:])

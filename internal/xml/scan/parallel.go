@@ -125,7 +125,7 @@ func (w *worker[P]) Take() (last bool) {
 	}
 	w.block = slices.Grow(w.block[:0], size+padding)
 	var n int
-	n, w.end = readBlock(w.scanner.src, w.block[:size])
+	n, w.end = ReadBlock(w.scanner.src, w.block[:size])
 	w.block = w.block[:n]
 	return w.end != nil
 }

@@ -25,6 +25,8 @@ import (
 const (
 	// DefaultMaxSize bounds one kept element, and one tag, comment or CDATA section.
 	DefaultMaxSize = 128 << 20
+	// LargestMaxSize is how far that may be raised.
+	LargestMaxSize = 1 << 30
 	// MaxDepth bounds the nesting of elements.
 	MaxDepth = 10_000
 	// MaxAttributes bounds the attributes of one element, and the namespace declarations in scope.

@@ -1,0 +1,160 @@
+// Package catalog holds a set of BizTalk schemas and finds them by message type.
+package catalog
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sheaf-engine/sheaf/internal/message"
+	"github.com/sheaf-engine/sheaf/internal/xml/scan"
+	"github.com/sheaf-engine/sheaf/internal/xml/tree"
+	"github.com/sheaf-engine/sheaf/internal/xml/xsd"
+)
+
+// A Catalog never changes once loaded, so goroutines may share it. The zero value is empty.
+type Catalog struct {
+	// Specs are the root elements that can be found by message type, in the order loaded.
+	Specs []*Spec
+	// Problems are faults in schema files. None stops a run that does not need that schema.
+	Problems []error
+
+	byName     map[tree.Name][]*Spec
+	hidden     map[tree.Name]*Spec // global elements that a root reference leaves out
+	properties map[string]*message.Property
+}
+
+// Load reads schema files, the .xsd files anywhere under folders, and whatever they refer to.
+func Load(paths ...string) (*Catalog, error) {
+	set, given := xsd.NewSet(), map[*xsd.Schema]bool{}
+	for _, path := range paths {
+		files, err := schemaFiles(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range files {
+			given[set.Add(file)] = true
+		}
+	}
+	if len(set.Schemas) == 0 && len(paths) > 0 {
+		return nil, errors.Join(set.Unreadable...)
+	}
+	for i := 0; i < len(set.Schemas); i++ { // the list grows
+		for _, namespace := range propertyImports(set.Schemas[i]) {
+			set.AddReferenced(set.Schemas[i], namespace.Attr("location"))
+		}
+	}
+	set.Link()
+	c := build(set)
+	for _, spec := range c.Specs {
+		spec.Given = given[spec.Element.Schema]
+	}
+	return c, nil
+}
+
+func schemaFiles(path string) (files []string, err error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the schemas: %w", err)
+	}
+	if !info.IsDir() {
+		return []string{path}, nil
+	}
+	err = fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return fmt.Errorf("cannot read the schemas in %s: %w", path, err)
+		case entry.IsDir() && name != "." && strings.HasPrefix(entry.Name(), "."):
+			return fs.SkipDir
+		case !entry.IsDir() && strings.EqualFold(filepath.Ext(name), ".xsd") && !strings.HasPrefix(entry.Name(), "."):
+			files = append(files, filepath.Join(path, name))
+		}
+		return nil
+	})
+	if err == nil && len(files) == 0 {
+		err = fmt.Errorf("expected schemas in %s but found no .xsd file there", path)
+	}
+	return files, err
+}
+
+func build(set *xsd.Set) *Catalog {
+	c := &Catalog{Problems: set.Unreadable, byName: map[tree.Name][]*Spec{}, hidden: map[tree.Name]*Spec{}}
+	b := builder{specs: map[*xsd.Element]*Spec{}, properties: newPropertyTable(set)}
+	for _, schema := range set.Schemas {
+		c.Problems = append(c.Problems, schema.Problems...)
+		if isPropertySchema(schema) {
+			continue
+		}
+		root := schemaInfo(schema, "root_reference")
+		if root != "" && !slices.ContainsFunc(schema.Elements, func(e *xsd.Element) bool { return e.Name.Local == root }) {
+			c.Problems = append(c.Problems, fmt.Errorf("%s: root_reference is %q but the schema has no such global element; "+
+				"correct it or remove it", schema.Path, root))
+		}
+		for _, e := range schema.Elements {
+			if spec := b.spec(e); root == "" || root == e.Name.Local {
+				c.Specs, c.byName[e.Name] = append(c.Specs, spec), append(c.byName[e.Name], spec)
+			} else {
+				c.hidden[e.Name] = spec
+			}
+		}
+	}
+	c.properties = b.properties.assignKeys()
+	return c
+}
+
+// Property finds a property by its key, as prefix:name or namespace#name, or a
+// distinguished field by its path.
+func (c *Catalog) Property(name string) *message.Property { return c.properties[name] }
+
+// Counterpart returns this catalog's property of the same name as one from any catalog, or nil.
+func (c *Catalog) Counterpart(p *message.Property) *message.Property {
+	if same := c.properties[p.Key]; same == p {
+		return p
+	}
+	if p.Distinguished() {
+		return c.properties[p.Name.Local]
+	}
+	return c.properties[message.Type(p.Name)]
+}
+
+// NeedProperty is Property for a name that a user has typed.
+func (c *Catalog) NeedProperty(name string) (*message.Property, error) {
+	if p := c.properties[name]; p != nil {
+		return p, nil
+	}
+	var keys []string
+	for alias, p := range c.properties {
+		if alias == p.Key {
+			keys = append(keys, alias)
+		}
+	}
+	slices.Sort(keys)
+	return nil, fmt.Errorf("no one property is named %q; the schemas promote %s", name, scan.Clip(cmp.Or(strings.Join(keys, ", "), "none")))
+}
+
+// Lookup returns the spec for an element that stands in the body of envelope or,
+// if that is nil, at the root. It returns nil and no error if there is none, and
+// then Unrecognized can say why.
+func (c *Catalog) Lookup(name tree.Name, envelope *Spec) (*Spec, error) {
+	specs := c.byName[name]
+	if len(specs) == 0 && envelope != nil && envelope.Declared[name] != nil {
+		specs = []*Spec{envelope.Declared[name]}
+	}
+	switch len(specs) {
+	case 0:
+		return nil, nil //nolint:nilnil // not finding one is not always a failure
+	case 1:
+		return specs[0], specs[0].Err
+	}
+	places := make([]string, len(specs))
+	for i, spec := range specs {
+		places[i] = spec.Element.Where()
+	}
+	return nil, fmt.Errorf("message type %s is ambiguous: it is declared at %s; "+
+		"give only one of these schemas, or set root_reference in the others", specs[0].Type, strings.Join(places, " and at "))
+}

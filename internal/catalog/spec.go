@@ -1,0 +1,229 @@
+package catalog
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sheaf-engine/sheaf/internal/message"
+	"github.com/sheaf-engine/sheaf/internal/xml/tree"
+	"github.com/sheaf-engine/sheaf/internal/xml/xsd"
+)
+
+// A Spec is BizTalk's document spec: one root element and what to do with it.
+type Spec struct {
+	Type    string
+	Element *xsd.Element // nil if no schema describes it
+	// Given is set if its file was named, or in a folder that was, and not merely referred to.
+	Given bool
+	// Err is why the spec cannot be used.
+	Err error
+
+	// Flagged is the schema's is_envelope. An Envelope needs that and a body XPath.
+	Flagged, Envelope bool
+	FlatFile          bool
+	BodyXPath         string
+	Body              Path
+	// Declared holds the records that an envelope's schema puts in its body.
+	Declared map[tree.Name]*Spec
+	// Wildcards are those of its body.
+	Wildcards []*xsd.Wildcard
+	// AnyRecord is set when the body was chosen by hand: every child is a record, known or not.
+	AnyRecord bool
+
+	Fields []Field
+	// Steps is Body and the paths of Fields as one tree. These are its steps for the root.
+	Steps []*Step
+}
+
+// A Field is a node that feeds a property.
+type Field struct {
+	Property *message.Property
+	Path     Path
+	Default  *xsd.Constraint
+}
+
+// A Step is a test that paths have in common.
+type Step struct {
+	Test
+	Elements, Attributes []*Step
+	Fields               []int // that take this node's value
+	Body                 bool  // its children are records
+
+	// What is found here or deeper. A step with none of it still wanted can be passed over.
+	FieldsBelow []int
+	BodyBelow   bool
+}
+
+// At returns a spec that cuts at body, whatever root's own schema says. Root may be nil.
+func At(body Path, root *Spec, messageType string) *Spec {
+	s := &Spec{Type: messageType, Envelope: true, AnyRecord: true, Body: body, BodyXPath: body.String()}
+	if root != nil {
+		s.Element, s.Fields = root.Element, root.Fields
+	}
+	s.compileSteps()
+	return s
+}
+
+// AsDocument returns a spec that promotes what s does but unwraps nothing.
+func (s *Spec) AsDocument() *Spec {
+	whole := &Spec{Type: s.Type, Element: s.Element, Fields: s.Fields}
+	whole.compileSteps()
+	return whole
+}
+
+func (s *Spec) compileSteps() {
+	top := new(Step)
+	add := func(p Path, visit func(*Step)) *Step {
+		at := top
+		for _, t := range p {
+			list := &at.Elements
+			if t.Attribute {
+				list = &at.Attributes
+			}
+			i := slices.IndexFunc(*list, func(step *Step) bool { return step.Test == t })
+			if i < 0 {
+				i, *list = len(*list), append(*list, &Step{Test: t})
+			}
+			at = (*list)[i]
+			visit(at)
+		}
+		return at
+	}
+	if s.Envelope {
+		add(s.Body, func(step *Step) { step.BodyBelow = true }).Body = true
+	}
+	for i, f := range s.Fields {
+		last := add(f.Path, func(step *Step) { step.FieldsBelow = append(step.FieldsBelow, i) })
+		last.Fields = append(last.Fields, i)
+	}
+	s.Steps = top.Elements
+}
+
+type builder struct {
+	specs      map[*xsd.Element]*Spec
+	properties *propertyTable
+}
+
+func (b *builder) spec(e *xsd.Element) *Spec {
+	if s := b.specs[e]; s != nil {
+		return s
+	}
+	s := &Spec{
+		Type: message.Type(e.Name), Element: e, Flagged: isYes(schemaInfo(e.Schema, "is_envelope")),
+		FlatFile: strings.EqualFold(schemaInfo(e.Schema, "standard"), "Flat File"),
+	}
+	b.specs[e] = s
+	var node *tree.Element
+	if s.BodyXPath, node = setting(e.Source, "recordInfo", "body_xpath"); node != nil {
+		b.body(s, xsd.Source{Schema: e.Schema, Node: node})
+	}
+	for _, node := range listed(e.Source, "properties", "property") {
+		b.field(s, xsd.Source{Schema: e.Schema, Node: node})
+	}
+	s.compileSteps()
+	return s
+}
+
+func (b *builder) body(s *Spec, src xsd.Source) {
+	path, err := parsePath(s.BodyXPath, src.Node)
+	switch {
+	case !s.Flagged:
+		s.Body = path
+		return
+	case err != nil:
+		s.Err = fmt.Errorf("%s: cannot follow the body XPath %s: %w", src.Where(), s.BodyXPath, err)
+		return
+	case slices.ContainsFunc(path, func(t Test) bool { return t.Position > 0 || t.Attribute }):
+		s.Err = fmt.Errorf("%s: the body XPath %s picks by position or ends in an attribute, which would leave records behind; "+
+			"have it name the parent of all the records", src.Where(), s.BodyXPath)
+		return
+	}
+	s.Envelope, s.Body, s.Declared = true, path, map[tree.Name]*Spec{}
+	declarations := path.Declarations(s.Element)
+	if len(declarations) < len(path) {
+		return
+	}
+	children := declarations[len(path)-1].Element.Type.Children()
+	misaimed := tooLow(declarations, children) || tooHigh(children)
+	for _, child := range children {
+		switch {
+		case child.Any != nil:
+			s.Wildcards = append(s.Wildcards, child.Any)
+		case child.Element.Global || !misaimed:
+			s.Declared[child.Element.Name] = b.spec(child.Element)
+		}
+	}
+}
+
+// Records may be declared inside the envelope's schema, but a body XPath that
+// misses by a level must not pass off fields or a wrapper as such records.
+
+// tooLow reports whether the body is a record, whose children are its fields.
+func tooLow(path []Declaration, children []xsd.Child) bool {
+	body := path[len(path)-1]
+	if len(path) == 1 || slices.ContainsFunc(children, holdsRecords) && !hasOwnSchema(path) {
+		return false
+	}
+	fields := 0
+	for _, child := range children {
+		if child.Element != nil && !child.Repeats && child.Element.Type.HoldsText() {
+			fields++
+		}
+	}
+	return fields > 0 && (body.Repeats || hasOwnSchema(path)) || fields > 1 && fields == len(children)
+}
+
+// hasOwnSchema reports whether a path ends at the root of another schema.
+func hasOwnSchema(path []Declaration) bool {
+	body := path[len(path)-1].Element
+	return body.Global && body.Schema != path[0].Element.Schema
+}
+
+// tooHigh reports whether the body holds no records, but a wrapper around some.
+func tooHigh(children []xsd.Child) bool {
+	return !slices.ContainsFunc(children, holdsRecords) &&
+		slices.ContainsFunc(children, func(c xsd.Child) bool { return isWrapper(c.Element, 0) })
+}
+
+func holdsRecords(c xsd.Child) bool { return c.Repeats || c.Any != nil || c.Element.Global }
+
+// isWrapper reports whether an element holds records and nothing of its own.
+func isWrapper(e *xsd.Element, depth int) bool {
+	children := e.Type.Children()
+	if len(children) == 0 || e.Type == xsd.AnyType || len(e.Type.AllAttributes()) > 0 || depth > 8 {
+		return false
+	}
+	if len(children) == 1 && !holdsRecords(children[0]) {
+		return isWrapper(children[0].Element, depth+1)
+	}
+	return !slices.ContainsFunc(children, func(c xsd.Child) bool { return !holdsRecords(c) || c.Any == nil && c.Element.Type.HoldsText() })
+}
+
+func (b *builder) field(s *Spec, src xsd.Source) {
+	xpath := src.Node.Attr("xpath")
+	path, err := parsePath(xpath, src.Node)
+	if err != nil {
+		s.Err = fmt.Errorf("%s: cannot follow the property XPath %s: %w", src.Where(), xpath, err)
+		return
+	}
+	f, nodeType := Field{Path: path}, xsd.String
+	if declarations := path.Declarations(s.Element); len(declarations) == len(path) {
+		if d := declarations[len(path)-1]; d.Attribute != nil {
+			f.Default, nodeType = d.Attribute.Default, d.Attribute.Type.Value()
+		} else {
+			f.Default, nodeType = d.Element.Default, d.Element.Type.Value()
+		}
+	}
+	if isYes(src.Node.Attr("distinguished")) {
+		f.Property = b.properties.distinguished(xpath, path)
+		s.Fields = append(s.Fields, f)
+	}
+	if qname := src.Node.Attr("name"); qname != "" {
+		if f.Property, err = b.properties.promoted(src, qname, nodeType); err != nil {
+			s.Err = err
+			return
+		}
+		s.Fields = append(s.Fields, f)
+	}
+}

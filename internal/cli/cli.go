@@ -1,0 +1,110 @@
+// Package cli is the sheaf command: a file for each subcommand.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+)
+
+// Exit statuses.
+const (
+	exitDone     = 0
+	exitFailed   = 1
+	exitUsage    = 2
+	exitRejected = 3
+)
+
+// An exitError is a failure of the work itself. Any other error is wrong usage.
+type exitError struct {
+	status int
+	err    error // nil if it has been reported
+}
+
+func (e *exitError) Error() string { return fmt.Sprint(e.err) }
+
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// action wraps a command's work, so that its errors are not taken for wrong usage.
+func action(work func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		err := work(cmd, args)
+		_, usage := errors.AsType[usageError](err)
+		if _, classified := errors.AsType[*exitError](err); err == nil || usage || classified {
+			return err
+		}
+		return &exitError{exitFailed, err}
+	}
+}
+
+// Main runs the command line and returns its exit status.
+func Main() int {
+	root := newRoot()
+	cmd, err := root.ExecuteC()
+	if err == nil {
+		return exitDone
+	}
+	if exit, ok := errors.AsType[*exitError](err); ok {
+		if exit.err != nil {
+			report(root.ErrOrStderr(), exit.err.Error())
+		}
+		return exit.status
+	}
+	report(root.ErrOrStderr(), fmt.Sprintf("%s\nSee '%s --help'.", strings.TrimSpace(err.Error()), cmd.CommandPath()))
+	return exitUsage
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "sheaf",
+		Short: "Split batches into messages and put them back together, with BizTalk's schemas",
+		Long: `sheaf splits XML batches into records and joins them again, using schemas written for
+BizTalk Server as they are.
+
+Exit status: 0 done, 1 input refused or failure, 2 wrong usage, 3 done but some records were rejected.`,
+		Example: `  sheaf split -s schemas orders.xml -o out
+  sheaf explain -s schemas orders.xml
+  sheaf split -s schemas --format jsonl orders.xml | sheaf join -s schemas`,
+		Version:       version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddCommand(newSplit(), newJoin(), newValidate(), newExplain(), newSchema())
+	return root
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// report writes a message for a person. Input is quoted in messages, so anything
+// that a terminal would act on is made harmless.
+func report(w io.Writer, text string) {
+	_, _ = io.WriteString(w, "sheaf: "+strings.ReplaceAll(printable(text), "\n", "\n  ")+"\n") // there is nowhere else to say it
+}
+
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}
+
+func plural(n int64, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

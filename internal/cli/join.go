@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sheaf-engine/sheaf/internal/pipeline"
+)
+
+type joinCommand struct {
+	readFlags
+	header pipeline.Header
+	set    []string
+}
+
+func newJoin() *cobra.Command {
+	c := new(joinCommand)
+	cmd := &cobra.Command{
+		Use:   "join -s SCHEMAS [FILE... | DIR]",
+		Short: "Put records into one envelope",
+		Long: `Put records into one envelope on standard output, as BizTalk's XML assembler does. Input is
+files, the files of a folder in name order, or standard input. Each holds XML records or the lines
+of split --format jsonl, whose properties bring the header's values back.`,
+		Example: `  sheaf split -s schemas --format jsonl orders.xml | sheaf join -s schemas
+  sheaf join -s schemas --set BatchID=B7 --count Count out > batch.xml
+  sheaf join -s schemas --envelope Shipment --envelope Batch a.xml b.xml`,
+		RunE: action(func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args) }),
+	}
+	c.addSchemas(cmd)
+	_ = cmd.MarkFlagRequired("schema") // fails only for a flag that does not exist
+	cmd.Flags().StringArrayVar(&c.header.Envelopes, "envelope", nil, "build the envelope with this root name or message `TYPE`; repeat to nest, outermost first")
+	cmd.Flags().StringArrayVar(&c.set, "set", nil, "give a header property a value, as `NAME=VALUE`; may be repeated")
+	cmd.Flags().StringVar(&c.header.Count, "count", "", "put the number of records in the header `PROPERTY`")
+	return cmd
+}
+
+func (c *joinCommand) run(ctx context.Context, args []string) error {
+	c.header.Set = map[string]string{}
+	for _, pair := range c.set {
+		name, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return usagef("expected NAME=VALUE for --set but found %q", pair)
+		}
+		c.header.Set[name] = value
+	}
+	names, err := inputNames(args)
+	if err != nil {
+		return err
+	}
+	opts, err := c.options()
+	if err != nil {
+		return err
+	}
+	if names, err = expandFolders(names); err != nil {
+		return err
+	}
+	widenPipe(os.Stdout)
+	assembler, err := c.header.Assembler(os.Stdout, opts.Catalog)
+	if err != nil {
+		return err
+	}
+	defer assembler.Abandon()
+	p := startProgress(names, true)
+	defer p.stop()
+	if err := pipeline.Join(ctx, assembler, names, p.open, opts); err != nil {
+		return err
+	}
+	_, warnings, err := assembler.Close()
+	for _, warning := range warnings {
+		p.say("warning: " + warning)
+	}
+	return err
+}
+
+// expandFolders replaces each folder by its files in name order, less hidden ones and subfolders.
+func expandFolders(names []string) (files []string, err error) {
+	for _, name := range names {
+		if info, err := os.Stat(name); err != nil || !info.IsDir() {
+			files = append(files, name)
+			continue
+		}
+		entries, err := os.ReadDir(name)
+		if err != nil {
+			return nil, fmt.Errorf("cannot list the records: %w", err)
+		}
+		for _, entry := range entries {
+			if !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
+				files = append(files, filepath.Join(name, entry.Name()))
+			}
+		}
+	}
+	return files, nil
+}

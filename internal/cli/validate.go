@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sheaf-engine/sheaf/internal/pipeline"
+)
+
+func newValidate() *cobra.Command {
+	flags := new(readFlags)
+	cmd := &cobra.Command{
+		Use:   "validate [FILE...]",
+		Short: "Check that XML is well-formed",
+		Long: `Check that each input is well-formed XML 1.0 with namespaces, and name the first fault in
+each that is not. Nothing that a DOCTYPE refers to is read.`,
+		Example: `  sheaf validate orders.xml
+  sheaf validate in/*.xml.gz`,
+		RunE: action(func(cmd *cobra.Command, args []string) error { return validate(cmd.Context(), flags, args) }),
+	}
+	flags.addLimits(cmd)
+	return cmd
+}
+
+func validate(ctx context.Context, flags *readFlags, args []string) error {
+	names, err := inputNames(args)
+	if err != nil {
+		return err
+	}
+	opts, err := flags.options()
+	if err != nil {
+		return err
+	}
+	p := startProgress(names, len(names) > 1)
+	defer p.stop()
+	var verdict error
+	for _, name := range names {
+		err := withInput(name, p, func(in pipeline.Input) error { return pipeline.Validate(ctx, in, opts.MaxRecordSize, opts.Sharing) })
+		if len(names) == 1 {
+			p.stop()
+		}
+		if err != nil {
+			p.say(err.Error())
+			verdict = &exitError{status: exitFailed}
+		} else if _, err := fmt.Println(printable(name) + ": well-formed"); err != nil {
+			return err
+		}
+	}
+	return verdict
+}

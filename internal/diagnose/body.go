@@ -1,0 +1,249 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sheaf-engine/sheaf/internal/catalog"
+	"github.com/sheaf-engine/sheaf/internal/envelope"
+	"github.com/sheaf-engine/sheaf/internal/message"
+	"github.com/sheaf-engine/sheaf/internal/xml/outline"
+	"github.com/sheaf-engine/sheaf/internal/xml/xsd"
+)
+
+// A place is a node of the outline, with its declaration if it has one.
+type place struct {
+	*outline.Child
+	parent  *place
+	decl    *xsd.Element
+	repeats bool // in the input or in the schema
+}
+
+func (p *place) children() []*place {
+	var declared []xsd.Child
+	if p.decl != nil {
+		declared = p.decl.Type.Children()
+	}
+	list := make([]*place, len(p.Children))
+	for i, c := range p.Children {
+		list[i] = &place{Child: c, parent: p, repeats: c.Repeats}
+		for _, d := range declared {
+			if d.Element != nil && d.Element.Name == c.Name {
+				list[i].decl, list[i].repeats = d.Element, c.Repeats || d.Repeats
+			}
+		}
+	}
+	return list
+}
+
+func (p *place) path() (path catalog.Path) {
+	for ; p != nil; p = p.parent {
+		path = append(path, catalog.Test{Name: p.Name})
+	}
+	slices.Reverse(path)
+	return path
+}
+
+func (p *place) isField() bool { return len(p.Children) == 0 && len(p.Attrs) == 0 && !p.repeats }
+
+// follow returns the places that the longest matching part of path leads to, and its length.
+func follow(root *place, path catalog.Path) (places []*place, steps int) {
+	for candidates := []*place{root}; steps < len(path); steps++ {
+		candidates = slices.DeleteFunc(candidates, func(p *place) bool { return path[steps].Attribute || !path[steps].Matches(p.Name) })
+		if len(candidates) == 0 {
+			break
+		}
+		places, candidates = candidates, nil
+		for _, p := range places {
+			candidates = append(candidates, p.children()...)
+		}
+	}
+	return places, steps
+}
+
+// isDocument reports whether an element has a schema file of its own, apart from the envelope's.
+func (d *diagnosis) isDocument(p *place, envelope *catalog.Spec) bool {
+	spec, _ := d.opts.Catalog.Lookup(p.Name, nil)
+	return spec != nil && (envelope.Element == nil || spec.Element.Schema != envelope.Element.Schema)
+}
+
+// recordsBelow finds the outermost place, from start down, whose children look like records.
+func (d *diagnosis) recordsBelow(start *place, envelope *catalog.Spec) (body, record *place) {
+	seen := map[*outline.Node]bool{}
+	for queue := []*place{start}; len(queue) > 0; queue = queue[1:] {
+		if seen[queue[0].Node] {
+			continue
+		}
+		seen[queue[0].Node] = true
+		children := queue[0].children()
+		for _, c := range children {
+			if c.repeats || d.isDocument(c, envelope) {
+				return queue[0], c
+			}
+		}
+		queue = append(queue, children...)
+	}
+	return nil, nil
+}
+
+// likelyBody guesses where an unsplit root should be cut. It is sure where the
+// root holds the records and nothing else.
+func (d *diagnosis) likelyBody(node *outline.Child, spec *catalog.Spec) (path catalog.Path, sure bool) {
+	body, record := d.recordsBelow(&place{Child: node, decl: spec.Element}, spec)
+	if body == nil {
+		return nil, false
+	}
+	wrapper := body.parent == nil && len(body.Children) == 1 && len(body.Attrs) == 0
+	return body.path(), record.Repeats && (wrapper || d.isDocument(record, spec))
+}
+
+// LikelyBody returns the path whose children look like records, or nil.
+func LikelyBody(root *outline.Child) catalog.Path {
+	d := diagnosis{opts: &envelope.Options{Catalog: new(catalog.Catalog)}}
+	path, _ := d.likelyBody(root, new(catalog.Spec))
+	return path
+}
+
+func (d *diagnosis) envelope(node *outline.Child, spec *catalog.Spec) {
+	root := &place{Child: node, decl: spec.Element}
+	bodies, steps := follow(root, spec.Body)
+	if steps < len(spec.Body) {
+		if len(node.Children) > 0 || steps == 0 {
+			d.noMatch(root, spec, bodies, steps)
+		}
+		return
+	}
+	for _, body := range bodies {
+		if d.tooLow(body, spec) || d.tooHigh(body, spec) {
+			continue
+		}
+		for _, child := range body.Children {
+			d.element(child, spec)
+		}
+	}
+}
+
+func subject(spec *catalog.Spec) string {
+	if spec.AnyRecord {
+		return "the path " + spec.Body.String()
+	}
+	return fmt.Sprintf("the body XPath %s in %s", spec.Body, spec.Element.Where())
+}
+
+func aimAt(body *place, spec *catalog.Spec) string {
+	if spec.AnyRecord {
+		return "use --at " + body.path().String()
+	}
+	return fmt.Sprintf(`aim it at %s, the parent of the records: body_xpath="%s"`, body.path(), body.path().XPath())
+}
+
+func (d *diagnosis) noMatch(root *place, spec *catalog.Spec, reached []*place, steps int) {
+	want, options, where := spec.Body[steps], []*place{root}, "the root is "+message.Type(root.Name)
+	if steps > 0 {
+		options = reached[0].children()
+		where = fmt.Sprintf("%s has no %s; it holds %s", reached[0].path(), want.Name.Local, listNames(options))
+	}
+	for _, option := range options {
+		if catalog.Resembles(option.Name.Local, want.Name.Local) {
+			if want.AnySpace {
+				want.Name.Space = option.Name.Space
+			}
+			where = fmt.Sprintf("at step %d, %s", steps+1, catalog.Difference(option.Name, want.Name))
+			if spec.AnyRecord {
+				where = fmt.Sprintf("at step %d the input has %s", steps+1, option.Name.Local)
+			}
+			if steps == len(spec.Body)-1 {
+				root = option
+			}
+			break
+		}
+	}
+	fix := "have it name the parent of the records"
+	if body, _ := d.recordsBelow(root, spec); body != nil {
+		fix = aimAt(body, spec)
+	} else if len(root.path()) == len(spec.Body) {
+		fix = aimAt(root, spec)
+	}
+	d.add(Refusal, fmt.Sprintf("%s matches nothing: %s; %s", subject(spec), where, fix))
+}
+
+func listNames(places []*place) string {
+	const most = 8
+	names := []string{"nothing"}
+	for i, p := range places[:min(most, len(places))] {
+		names = append(names[:i], p.Name.Local)
+	}
+	if len(places) > most {
+		names = append(names, "...")
+	}
+	return strings.Join(names, ", ")
+}
+
+// tooLow reports a body that is itself a record, or lies inside one.
+func (d *diagnosis) tooLow(body *place, spec *catalog.Spec) bool {
+	children := body.children()
+	if slices.ContainsFunc(children, func(c *place) bool { return d.isDocument(c, spec) }) {
+		return false
+	}
+	refused := slices.ContainsFunc(children, func(c *place) bool { return d.opts.Resolve(c.Name, spec).Err != nil })
+	if !refused && slices.ContainsFunc(children, func(c *place) bool { return c.repeats }) {
+		return false
+	}
+	// With no children it may be an empty batch, unless it holds data or can never hold more.
+	barren := len(children) == 0 && (body.Repeats && len(body.Attrs) > 0 || body.decl != nil && len(body.decl.Type.Children()) == 0)
+	fields := slices.ContainsFunc(children, (*place).isField)
+
+	var record *place
+	for p := body; p.parent != nil; p = p.parent {
+		if d.isDocument(p, spec) || record == nil && p.repeats && (fields || barren) {
+			record = p
+		}
+	}
+	if record == nil && body.parent != nil && body.decl != nil && (barren && len(body.Attrs) > 0 ||
+		refused && !slices.ContainsFunc(children, func(c *place) bool { return !c.isField() || c.decl == nil })) {
+		record = body
+	}
+	if record == nil {
+		return false
+	}
+	effect := "would become messages: " + listNames(children)
+	if len(children) == 0 {
+		effect = "would become messages, and it has none"
+	}
+	d.add(Loss, fmt.Sprintf("%s is %s too low: %s is a record, so its fields %s; %s",
+		subject(spec), levels(len(body.path())-len(record.parent.path())), record.Name.Local, effect, aimAt(record.parent, spec)))
+	return true
+}
+
+// tooHigh reports a body whose child is a wrapper around the records.
+func (d *diagnosis) tooHigh(body *place, spec *catalog.Spec) bool {
+	better, record := d.recordsBelow(body, spec)
+	if better == nil || better == body {
+		return false
+	}
+	wrapper := better
+	for wrapper.parent != body {
+		wrapper = wrapper.parent
+	}
+	found := d.opts.Resolve(wrapper.Name, spec)
+	hasFields := slices.ContainsFunc(better.children(), (*place).isField) || len(better.Attrs) > 0
+	switch {
+	case found.Spec != nil && found.Spec.Envelope, d.opts.Catalog.NearMiss(wrapper.Name, spec) != nil && found.Spec == nil:
+		return false
+	case hasFields && !d.isDocument(record, spec), found.Err == nil && len(wrapper.Children) > 1 && wrapper != better:
+		return false // a lone record that has a list inside it
+	case wrapper != better && slices.ContainsFunc(wrapper.children(), (*place).isField) && !d.isDocument(record, spec):
+		return false
+	}
+	d.add(Warning, fmt.Sprintf("%s is %s too high: its child %s wraps the %s records, which would come out as one message; %s",
+		subject(spec), levels(len(better.path())-len(body.path())), wrapper.Name.Local, record.Name.Local, aimAt(better, spec)))
+	return true
+}
+
+func levels(n int) string {
+	if n == 1 {
+		return "a level"
+	}
+	return fmt.Sprintf("%d levels", n)
+}

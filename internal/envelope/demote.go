@@ -1,0 +1,91 @@
+package envelope
+
+import (
+	"math"
+	"slices"
+
+	"github.com/sheaf-engine/sheaf/internal/message"
+	"github.com/sheaf-engine/sheaf/internal/xml/scan"
+)
+
+// A Demoter prepares records that come with a context of their own for the assembler.
+type Demoter struct {
+	walker  *walker
+	scanner scan.Scanner
+}
+
+// NewDemoter returns a Demoter for one goroutine.
+func NewDemoter(opts Options) *Demoter {
+	opts.Whole, opts.Recoverable = true, false
+	return &Demoter{walker: newWalker(&opts)}
+}
+
+// Add checks that body is one document and adds it to out. As in BizTalk, a promoted
+// element that is present, empty and has no default takes its value from the context.
+func (d *Demoter) Add(out *message.Builder, body []byte, context []message.Value, envelope *message.Envelope) error {
+	w := d.walker
+	w.reset()
+	w.out, w.budget, w.givenEnvelope = out, math.MaxInt, envelope
+	if w.given = context; len(context) == 0 {
+		w.given = nil
+	}
+	d.scanner.ResetBytes(body, scan.Options{MaxSize: w.maxSize})
+	_, err := w.walk(&d.scanner, nil)
+	return err
+}
+
+// demoter is the walker's state for filling in a record from a given context.
+type demoter struct {
+	given         []message.Value
+	givenEnvelope *message.Envelope
+	blanks        []blank
+
+	tagEnd  int // of the last promoted element's start tag, in its record
+	tagName []byte
+	filled  []byte
+}
+
+// A blank replaces record[from:to] with text.
+type blank struct {
+	from, to int
+	text     []byte
+}
+
+func (d *demoter) noteStartTag(s *scan.Scanner) {
+	d.tagEnd, d.tagName = s.KeptLen(), append(d.tagName[:0], s.Name()...)
+}
+
+func (d *demoter) noteBlank(p *message.Property, selfClosed bool) {
+	i := message.Index(d.given, p)
+	if i < 0 || len(d.given[i].Text) == 0 || len(d.blanks) > 0 && d.blanks[len(d.blanks)-1].to == d.tagEnd {
+		return
+	}
+	b := blank{d.tagEnd, d.tagEnd, scan.EscapeText(nil, d.given[i].Text)}
+	if selfClosed {
+		b.from -= len("/>")
+		b.text = slices.Concat([]byte(">"), b.text, []byte("</"), d.tagName, []byte(">"))
+	}
+	d.blanks = append(d.blanks, b)
+}
+
+// demote fills the blanks of the record at lines[start:], and completes its
+// values from the context.
+func (d *demoter) demote(lines []byte, start int, sc *scope) []byte {
+	for _, v := range d.given {
+		if i := message.Index(sc.values, v.Property); i < 0 {
+			sc.values = append(sc.values, v)
+		} else if len(sc.values[i].Text) == 0 {
+			sc.values[i] = v
+		}
+	}
+	if len(d.blanks) == 0 {
+		return lines
+	}
+	record, at := lines[start:], 0
+	d.filled = d.filled[:0]
+	for _, b := range d.blanks {
+		d.filled, at = append(append(d.filled, record[at:b.from]...), b.text...), b.to
+	}
+	d.filled = append(d.filled, record[at:]...)
+	return append(lines[:start], d.filled...)
+}

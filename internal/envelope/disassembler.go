@@ -1,0 +1,217 @@
+// Package envelope is BizTalk's XML disassembler and assembler: it takes
+// envelopes apart into records with properties, and builds them again.
+package envelope
+
+import (
+	"context"
+	"io"
+
+	"github.com/sheaf-engine/sheaf/internal/catalog"
+	"github.com/sheaf-engine/sheaf/internal/inorder"
+	"github.com/sheaf-engine/sheaf/internal/message"
+	"github.com/sheaf-engine/sheaf/internal/xml/scan"
+)
+
+// Options configure the disassembler.
+type Options struct {
+	Catalog *catalog.Catalog
+	// At makes records of the children at this path, whatever the schemas say.
+	At catalog.Path
+	// Recoverable passes on a bad record with its Fault, where standard mode would stop.
+	Recoverable bool
+	// AllowUnrecognized passes on a record that no schema describes.
+	AllowUnrecognized bool
+	// Whole reads any number of documents, one after another, and unwraps none.
+	Whole bool
+	// Context is set by sinks that read Record.Envelope. Records then wait, on
+	// disk if need be, until no property of their envelopes is still to come.
+	Context bool
+	// MaxRecordSize replaces scan.DefaultMaxSize when it is not zero.
+	MaxRecordSize int
+	scan.Sharing
+}
+
+func (o *Options) scanning() scan.Options {
+	return scan.Options{MaxSize: o.MaxRecordSize, Sequence: o.Whole}
+}
+
+// A Summary counts what one input held.
+type Summary struct {
+	// Records includes the Rejected.
+	Records, Rejected int64
+	// DroppedCData counts CDATA sections that stood between records.
+	DroppedCData int64
+}
+
+// Disassemble splits the UTF-8 in text. It calls newSink once for each worker.
+// Bad input gives a *message.Fault, after the records that precede it.
+func Disassemble(ctx context.Context, text io.Reader, opts Options, newSink func() message.Sink) (Summary, error) {
+	d := &disassembler{walker: newWalker(&opts)}
+	defer d.held.close()
+	err := scan.Run(ctx, text, opts.scanning(), opts.Sharing, func() scan.Lane[*catalog.Spec] {
+		return &lane{disassembler: d, sink: newSink()}
+	})
+	return Summary{d.walker.count, d.rejected, d.walker.dropped}, err
+}
+
+// disassembler is the state of the true document, which one lane has at a time.
+type disassembler struct {
+	walker   *walker
+	held     holder
+	rejected int64
+}
+
+// laneBudget is how much output a lane gathers before it passes some on.
+const laneBudget = 1 << 20
+
+// A lane turns one worker's blocks into chunks. Its place is the envelope whose
+// body is being read, or nil at the top level.
+type lane struct {
+	*disassembler
+	sink message.Sink
+
+	own   message.Builder // records that the true walker cut
+	taken message.Mark    // how many of those are in ready
+	ready []message.Chunk
+	spare []message.Chunk
+
+	fork    *walker
+	guessed message.Builder
+	guesses []guess
+}
+
+// A guess is what a fork found, numbered and located from the start of its run.
+type guess struct {
+	from, to  message.Mark
+	dropped   int64
+	envelopes []*message.Envelope
+}
+
+func (l *lane) Guess(s *scan.Scanner, body *catalog.Spec) {
+	if l.fork == nil {
+		l.fork = newWalker(l.walker.opts)
+	}
+	w := l.fork
+	w.assume(body)
+	w.out, w.budget = &l.guessed, laneBudget+2*s.WindowSize()
+	from := l.guessed.Mark()
+	w.reached = guess{from: from, to: from}
+	if _, err := w.walk(s, nil); err == nil {
+		s.Enough()
+	}
+	w.reached.envelopes = w.envelopes
+	l.guesses = append(l.guesses, w.reached)
+}
+
+func (l *lane) Scan(s *scan.Scanner, marks *scan.Marks[*catalog.Spec], turn inorder.Turn) error {
+	l.walker.out, l.walker.budget = &l.own, laneBudget
+	for {
+		full, err := l.walker.walk(s, marks)
+		if l.add(l.own.Chunk(l.taken, l.own.Mark(), 0)); !full {
+			l.taken = l.own.Mark()
+			return err
+		}
+		if err := l.Settle(nil, turn); err != nil {
+			return err
+		}
+		if err := l.flush(turn); err != nil {
+			return err
+		}
+	}
+}
+
+// add queues the records that the walker has most recently counted.
+func (l *lane) add(c message.Chunk) {
+	if c.First = l.walker.count - int64(len(c.Records)) + 1; len(c.Records) > 0 {
+		l.ready = append(l.ready, c)
+		l.rejected += int64(c.Rejected)
+	}
+}
+
+func (l *lane) Accept(number int, body *catalog.Spec, start scan.Position) bool {
+	w, g := l.walker, &l.guesses[number]
+	if !w.between(body) {
+		return false
+	}
+	c, before := l.guessed.Chunk(g.from, g.to, 0), w.count
+	w.count, w.dropped = w.count+int64(len(c.Records)), w.dropped+g.dropped
+	w.levels[len(w.levels)-1].hasChild = true
+	for i := 0; c.Rejected > 0 && i < len(c.Records); i++ {
+		if f := c.Records[i].Fault; f != nil {
+			f.Position, f.Record = start.Add(f.Position), before+f.Record
+		}
+	}
+	if w.opts.Context {
+		outer := w.envelope()
+		for i := range c.Records {
+			if c.Records[i].Envelope == nil {
+				c.Records[i].Envelope = outer
+			}
+		}
+		for _, e := range g.envelopes {
+			if e.First += before; e.Outer == nil {
+				e.Outer = outer
+			}
+		}
+	}
+	l.add(c)
+	return true
+}
+
+// Settle holds back the records whose context is incomplete, and releases those
+// whose context no longer is.
+func (l *lane) Settle(err error, turn inorder.Turn) error {
+	if !l.walker.opts.Context {
+		return err
+	}
+	fresh, frontier := l.ready, l.walker.frontier()
+	l.ready, l.spare = l.spare[:0], fresh
+	for size := 0; l.held.hasBefore(frontier); {
+		c, err := l.held.release(frontier)
+		if err != nil {
+			return err
+		}
+		if l.ready, size = append(l.ready, c), size+len(c.Lines); size > laneBudget {
+			if err := l.send(turn); err != nil {
+				return err
+			}
+			size = 0
+		}
+	}
+	for _, c := range fresh {
+		if c.First+int64(len(c.Records)) <= frontier {
+			l.ready = append(l.ready, c)
+			continue
+		}
+		if n := int(frontier - c.First); n > 0 {
+			l.ready, c = append(l.ready, c.Slice(0, n)), c.Slice(n, len(c.Records))
+		}
+		if err := l.held.hold(&c, l.walker.isOpen); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func (l *lane) Deliver(turn inorder.Turn) error {
+	err := l.flush(turn)
+	l.guessed.Reset()
+	l.guesses = l.guesses[:0]
+	return err
+}
+
+func (l *lane) flush(turn inorder.Turn) error {
+	err := l.send(turn)
+	l.own.Reset()
+	l.taken = message.Mark{}
+	return err
+}
+
+func (l *lane) send(turn inorder.Turn) error {
+	chunks := l.ready
+	if l.ready = l.ready[:0]; len(chunks) == 0 {
+		return nil
+	}
+	defer clear(chunks) // they may hold a huge record
+	return l.sink(chunks, turn)
+}

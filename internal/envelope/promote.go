@@ -1,0 +1,220 @@
+package envelope
+
+import (
+	"bytes"
+
+	"github.com/sheaf-engine/sheaf/internal/catalog"
+	"github.com/sheaf-engine/sheaf/internal/message"
+	"github.com/sheaf-engine/sheaf/internal/xml/scan"
+	"github.com/sheaf-engine/sheaf/internal/xml/xsd"
+)
+
+// promoter is the walker's state for following the paths of all open scopes at once.
+type promoter struct {
+	watches  []watch   // steps that a child of an open element may match
+	captures []capture // open elements whose text is a property's value
+	captured []byte
+	scratch  []byte
+	demoter
+}
+
+type watch struct {
+	step        *catalog.Step
+	scope, seen int // seen counts children, for a step with a position
+}
+
+type capture struct {
+	step        *catalog.Step
+	scope, from int // from is in captured
+	selfClosed  bool
+}
+
+func (p *promoter) reset() {
+	p.watches, p.captures, p.captured, p.blanks = p.watches[:0], p.captures[:0], p.captured[:0], p.blanks[:0]
+}
+
+func (w *walker) wanted(at watch) bool {
+	found := w.scopes[at.scope].found
+	for _, field := range at.step.FieldsBelow {
+		if !found[field] {
+			return true
+		}
+	}
+	return at.step.BodyBelow
+}
+
+func passes(t *catalog.Test, s *scan.Scanner) bool {
+	return (t.AnyLocal || t.Name.Local == string(s.Local())) && (t.AnySpace || t.Name.Space == string(s.Space()))
+}
+
+// enterRoot tries the innermost scope's paths on its root element.
+func (w *walker) enterRoot(s *scan.Scanner) error {
+	n := len(w.scopes) - 1
+	sc := &w.scopes[n]
+	for _, step := range sc.spec.Steps {
+		if passes(&step.Test, s) && step.Position <= 1 {
+			if err := w.enter(s, step, n); err != nil {
+				return err
+			}
+		}
+	}
+	// A root attribute that is not here will not come later, so no record need wait for it.
+	for i := 0; sc.envelope != nil && i < len(sc.found) && sc.pending > 0; i++ {
+		if path := sc.spec.Fields[i].Path; len(path) == 2 && path[1].Attribute {
+			sc.claim(i)
+		}
+	}
+	return nil
+}
+
+// follow tries watches[from:to] on the current start tag.
+func (w *walker) follow(s *scan.Scanner, from, to int) error {
+	for i := from; i < to; i++ {
+		at := &w.watches[i]
+		t := &at.step.Test
+		passed := passes(t, s)
+		if passed || t.OfAll {
+			at.seen++
+		}
+		if passed && (t.Position == 0 || t.Position == at.seen) && w.wanted(*at) {
+			if err := w.enter(s, at.step, at.scope); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// enter acts on a start tag that has matched a step of scope n.
+func (w *walker) enter(s *scan.Scanner, step *catalog.Step, n int) error {
+	if step.Body {
+		w.levels[len(w.levels)-1].body = true
+		w.scopes[n].bodies++
+	}
+	for _, attribute := range step.Attributes {
+		if err := w.promoteAttribute(s, attribute, n); err != nil {
+			return err
+		}
+	}
+	for _, next := range step.Elements {
+		w.watches = append(w.watches, watch{step: next, scope: n})
+	}
+	if len(step.Fields) == 0 {
+		return nil
+	}
+	if s.NumAttrs() > 0 && isNil(s) {
+		for _, field := range step.Fields {
+			w.scopes[n].claim(field)
+		}
+		return nil
+	}
+	w.captures = append(w.captures, capture{step, n, len(w.captured), s.Empty()})
+	if w.given != nil {
+		w.noteStartTag(s)
+	}
+	return nil
+}
+
+func isNil(s *scan.Scanner) bool {
+	for i := range s.NumAttrs() {
+		if string(s.AttrLocal(i)) == "nil" && string(s.Attr(i).Space) == xsd.InstanceNamespace {
+			value := string(scan.TrimSpace(s.Attr(i).Raw))
+			return value == "true" || value == "1"
+		}
+	}
+	return false
+}
+
+func (w *walker) promoteAttribute(s *scan.Scanner, step *catalog.Step, n int) error {
+	for i := range s.NumAttrs() {
+		if !step.AnyLocal && step.Name.Local != string(s.AttrLocal(i)) {
+			continue
+		}
+		if a := s.Attr(i); step.Name.Space == string(a.Space) && !step.AnySpace || step.AnySpace && string(a.Space) != scan.XMLNSNamespace {
+			w.scratch = scan.AppendValue(w.scratch[:0], a.Raw)
+			for _, field := range step.Fields {
+				if err := w.promote(s, n, field, w.scratch); err != nil {
+					return err
+				}
+			}
+			return nil
+		}
+	}
+	for _, field := range step.Fields {
+		if fallback := w.scopes[n].spec.Fields[field].Default; fallback != nil {
+			if err := w.promote(s, n, field, []byte(fallback.Value)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// endCaptures promotes the text of the element that has just ended.
+func (w *walker) endCaptures(s *scan.Scanner, ended level) error {
+	for _, c := range w.captures[ended.captures:] {
+		for _, field := range c.step.Fields {
+			sc, text := &w.scopes[c.scope], w.captured[c.from:]
+			f := &sc.spec.Fields[field]
+			if len(text) == 0 && w.given != nil && f.Default == nil && !ended.hasChild && !sc.found[field] {
+				w.noteBlank(f.Property, c.selfClosed)
+			}
+			// As in BizTalk, <f/> is promoted, with its default, and <f></f> is not.
+			if len(text) == 0 && !c.selfClosed {
+				sc.claim(field)
+				continue
+			}
+			if len(text) == 0 && f.Default != nil {
+				text = []byte(f.Default.Value)
+			}
+			if err := w.promote(s, c.scope, field, text); err != nil {
+				return err
+			}
+		}
+	}
+	if w.captures = w.captures[:ended.captures]; len(w.captures) == 0 {
+		w.captured = w.captured[:0]
+	}
+	return nil
+}
+
+// claim reports whether this is a field's first occurrence, which is the one that counts.
+func (sc *scope) claim(field int) bool {
+	if sc.found[field] {
+		return false
+	}
+	sc.found[field] = true
+	sc.pending--
+	return true
+}
+
+func (w *walker) promote(s *scan.Scanner, n, field int, text []byte) error {
+	sc := &w.scopes[n]
+	if !sc.claim(field) {
+		return nil
+	}
+	p, from := sc.spec.Fields[field].Property, len(sc.text)
+	sc.text = append(sc.text, text...)
+	text = p.Type.Normalize(sc.text[from:])
+	if p.Type.Family != xsd.Textual {
+		if len(text) == 0 {
+			return nil
+		}
+		if err := p.Check(text); err != nil {
+			if sc.envelope != nil {
+				return w.fault(s.Position(), err.Error())
+			}
+			return w.reject(s, err)
+		}
+	}
+	values := &sc.values
+	if sc.envelope != nil {
+		values, text = &sc.envelope.Values, bytes.Clone(text)
+	}
+	if i := message.Index(*values, p); i < 0 {
+		*values = append(*values, message.Value{Property: p, Text: text})
+	} else if len((*values)[i].Text) == 0 {
+		(*values)[i].Text = text
+	}
+	return nil
+}

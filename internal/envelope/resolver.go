@@ -1,0 +1,79 @@
+package envelope
+
+import (
+	"github.com/sheaf-engine/sheaf/internal/catalog"
+	"github.com/sheaf-engine/sheaf/internal/message"
+	"github.com/sheaf-engine/sheaf/internal/xml/scan"
+	"github.com/sheaf-engine/sheaf/internal/xml/tree"
+)
+
+// A Resolution is what the disassembler makes of an element in a body, or at the root.
+type Resolution struct {
+	// Spec is nil if no schema describes the element.
+	Spec *catalog.Spec
+	// Err is why the element is refused.
+	Err error
+}
+
+// Resolve finds the spec for an element in the body of envelope or, if that is nil, at the root.
+func (o *Options) Resolve(name tree.Name, envelope *catalog.Spec) Resolution {
+	spec, err := o.Catalog.Lookup(name, envelope)
+	byHand := envelope != nil && envelope.AnyRecord
+	switch {
+	case envelope == nil && o.At != nil:
+		return Resolution{Spec: catalog.At(o.At, spec, message.Type(name))}
+	case spec == nil && err == nil && !o.AllowUnrecognized && !byHand:
+		err = o.Catalog.Unrecognized(name, envelope)
+	case spec != nil && spec.Envelope && (byHand || o.Whole):
+		spec = spec.AsDocument()
+	}
+	return Resolution{spec, err}
+}
+
+// resolver remembers resolutions, so that a record costs no allocation.
+type resolver struct {
+	opts  *Options
+	last  *resolved
+	known map[*catalog.Spec]map[string]*resolved
+	count int
+	key   []byte
+}
+
+type resolved struct {
+	name        tree.Name
+	within      *catalog.Spec
+	messageType string
+	spec        *catalog.Spec // never nil
+	err         error
+}
+
+// mostRemembered bounds memory where every record has a name of its own.
+const mostRemembered = 4096
+
+var noSchema = new(catalog.Spec)
+
+func (r *resolver) resolve(s *scan.Scanner, within *catalog.Spec) *resolved {
+	space, local := s.Space(), s.Local()
+	if t := r.last; t != nil && t.within == within && t.name.Local == string(local) && t.name.Space == string(space) {
+		return t
+	}
+	r.key = append(append(append(r.key[:0], space...), '#'), local...)
+	if r.last = r.known[within][string(r.key)]; r.last != nil {
+		return r.last
+	}
+
+	name := tree.Name{Space: string(space), Local: string(local)}
+	found := r.opts.Resolve(name, within)
+	r.last = &resolved{name, within, message.Type(name), noSchema, found.Err}
+	if found.Spec != nil && found.Err == nil {
+		r.last.spec = found.Spec
+	}
+	if r.count++; r.known == nil || r.count > mostRemembered {
+		r.known, r.count = map[*catalog.Spec]map[string]*resolved{}, 0
+	}
+	if r.known[within] == nil {
+		r.known[within] = map[string]*resolved{}
+	}
+	r.known[within][string(r.key)] = r.last
+	return r.last
+}

@@ -1,0 +1,395 @@
+package envelope
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/sheaf-engine/sheaf/internal/catalog"
+	"github.com/sheaf-engine/sheaf/internal/message"
+	"github.com/sheaf-engine/sheaf/internal/xml/scan"
+)
+
+// A walker follows tokens through envelopes to their records. It can stop at any
+// token and go on later. Whatever no path leads into, it has the scanner skip.
+type walker struct {
+	opts    *Options
+	maxSize int
+	types   resolver
+
+	out    *message.Builder
+	budget int // the size of out at which walk pauses
+
+	levels []level // the document, then each open element that is not being skipped
+	scopes []scope // open envelopes, outermost first, then the open record
+	skipTo int     // depth that the scanner is skipping to, or -1
+	promoter
+
+	record         openRecord
+	loose          looseText
+	ahead          []byte // processing instructions before a root element
+	count, dropped int64
+
+	guessing  bool
+	reached   guess
+	envelopes []*message.Envelope // opened during a guess
+}
+
+type level struct {
+	watches, captures int  // how many there were before this element
+	body              bool // its children are records or envelopes
+	root              bool // it opened the innermost scope
+	hasChild          bool
+	hasCData          bool
+}
+
+// A scope is an envelope or a record whose properties are being gathered.
+type scope struct {
+	spec    *catalog.Spec
+	found   []bool // for each of spec.Fields
+	pending int
+	values  []message.Value
+	text    []byte
+
+	envelope *message.Envelope // nil for a record
+	start    scan.Position
+	bodies   int
+	misnamed bool // the body XPath starts with another root's name
+}
+
+type openRecord struct {
+	open         bool
+	messageType  string
+	level, depth int
+	watched      bool // an envelope has a property inside it
+	fault        *message.Fault
+}
+
+// looseText is character data directly inside a body.
+type looseText struct {
+	raw   []byte
+	start scan.Position
+	solid bool // more than whitespace
+}
+
+func newWalker(opts *Options) *walker {
+	w := &walker{opts: opts, maxSize: cmp.Or(opts.MaxRecordSize, scan.DefaultMaxSize), types: resolver{opts: opts}}
+	w.reset()
+	return w
+}
+
+func (w *walker) reset() {
+	w.levels, w.scopes, w.skipTo = append(w.levels[:0], level{body: true}), w.scopes[:0], -1
+	w.promoter.reset()
+	w.record.open, w.loose, w.ahead = false, looseText{raw: w.loose.raw[:0]}, w.ahead[:0]
+	w.count, w.dropped, w.envelopes = 0, 0, nil
+}
+
+// assume starts a guess between the children of an envelope's body.
+func (w *walker) assume(body *catalog.Spec) {
+	w.reset()
+	if w.guessing = true; body != nil {
+		w.scopes = append(w.scopes, scope{spec: body})
+	}
+}
+
+// between reports whether the walker is in the state that assume makes, or one as good.
+func (w *walker) between(body *catalog.Spec) bool {
+	top := &w.levels[len(w.levels)-1]
+	if !top.body || w.record.open || w.body() != body || len(w.captures) > 0 || w.loose.solid || len(w.ahead) > 0 ||
+		slices.ContainsFunc(w.watches[top.watches:], w.wanted) {
+		return false
+	}
+	w.loose.raw = w.loose.raw[:0]
+	return true
+}
+
+// body returns the innermost open envelope's spec. No record may be open.
+func (w *walker) body() *catalog.Spec {
+	if len(w.scopes) == 0 {
+		return nil
+	}
+	return w.scopes[len(w.scopes)-1].spec
+}
+
+// envelope returns the innermost open envelope. No record may be open.
+func (w *walker) envelope() *message.Envelope {
+	if len(w.scopes) == 0 {
+		return nil
+	}
+	return w.scopes[len(w.scopes)-1].envelope
+}
+
+func (w *walker) isOpen(e *message.Envelope) bool {
+	for i := range w.scopes {
+		if w.scopes[i].envelope == e {
+			return true
+		}
+	}
+	return false
+}
+
+// frontier returns the first record that may yet inherit another property.
+func (w *walker) frontier() int64 {
+	for i := range w.scopes {
+		if sc := &w.scopes[i]; sc.envelope != nil && sc.pending > 0 {
+			return sc.envelope.First
+		}
+	}
+	return math.MaxInt64
+}
+
+// walk reads until the scanner runs dry or, with full set, until out is over budget.
+func (w *walker) walk(s *scan.Scanner, marks *scan.Marks[*catalog.Spec]) (full bool, err error) {
+	for {
+		var k scan.Kind
+		if w.skipTo >= 0 {
+			k = s.SkipTo(w.skipTo)
+		} else {
+			if !w.record.open && len(w.captures) == 0 && len(w.loose.raw) == 0 {
+				s.SkipSpace()
+			}
+			k = s.Next()
+			if len(w.loose.raw) > 0 && k != scan.Text && k != scan.More && k != scan.Failed {
+				if err := w.endLooseText(); err != nil {
+					return false, err
+				}
+			}
+		}
+		switch k {
+		case scan.StartTag:
+			err = w.start(s, marks)
+		case scan.EndTag:
+			if err = w.end(s); err == nil && !w.record.open && w.out.Size() > w.budget {
+				return true, nil
+			}
+		case scan.Text, scan.CData:
+			err = w.characters(s, k)
+		case scan.ProcInst:
+			if s.Depth() == 0 && len(w.ahead) < w.maxSize {
+				w.ahead = append(w.ahead, s.Raw()...)
+			}
+		case scan.More, scan.EOF:
+			return false, nil
+		case scan.Failed:
+			return false, w.notWellFormed(s)
+		default:
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+}
+
+func (w *walker) start(s *scan.Scanner, marks *scan.Marks[*catalog.Spec]) error {
+	n := len(w.levels)
+	parent := &w.levels[n-1]
+	parent.hasChild = true
+	inBody, from, to := parent.body, parent.watches, len(w.watches)
+	w.levels = append(w.levels, level{watches: to, captures: len(w.captures)})
+	if from < to {
+		if err := w.follow(s, from, to); err != nil {
+			return err
+		}
+	}
+	if inBody {
+		marks.Mark(s, w.body())
+		if err := w.child(s); err != nil {
+			return err
+		}
+	}
+	if len(w.captures) == 0 && !w.finishedWithRecord() && len(w.watches) == to && !w.levels[n].body {
+		w.skipTo = s.Depth() - 1
+	}
+	return nil
+}
+
+// finishedWithRecord skips the rest of a record once nothing more is wanted from it.
+func (w *walker) finishedWithRecord() bool {
+	r := &w.record
+	if !r.open || r.watched || w.scopes[len(w.scopes)-1].pending > 0 && r.fault == nil {
+		return false
+	}
+	w.levels, w.skipTo = w.levels[:r.level+1], r.depth-1
+	return true
+}
+
+// child begins an element that stands in a body, or at the top level.
+func (w *walker) child(s *scan.Scanner) error {
+	t, top := w.types.resolve(s, w.body()), &w.levels[len(w.levels)-1]
+	atRoot, outer := s.Depth() == 1 && !w.opts.Whole, w.envelope()
+	if t.err != nil && atRoot {
+		return &message.Fault{Position: s.Position(), Located: true, Cause: t.err.Error()}
+	}
+	top.root = true
+	sc := w.openScope(t.spec)
+	if t.spec.Envelope {
+		sc.envelope = &message.Envelope{Outer: outer, Type: t.messageType, First: w.count + 1}
+		sc.start, sc.misnamed, w.ahead = s.Position(), !t.spec.Body[0].Matches(t.name), w.ahead[:0]
+		if w.guessing {
+			w.envelopes = append(w.envelopes, sc.envelope)
+		}
+		return w.enterRoot(s)
+	}
+	w.record = openRecord{true, t.messageType, len(w.levels) - 1, s.Depth(), len(w.watches) > top.watches, nil}
+	s.Keep()
+	if t.err != nil {
+		return w.reject(s, t.err)
+	}
+	if sc.pending == 0 {
+		return nil
+	}
+	return w.enterRoot(s)
+}
+
+func (w *walker) openScope(spec *catalog.Spec) *scope {
+	w.scopes = slices.Grow(w.scopes, 1)[:len(w.scopes)+1] // keeps the last scope's buffers
+	sc := &w.scopes[len(w.scopes)-1]
+	sc.spec, sc.pending, sc.bodies, sc.envelope = spec, len(spec.Fields), 0, nil
+	sc.values, sc.text = sc.values[:0], sc.text[:0]
+	if sc.pending > 0 {
+		sc.found = slices.Grow(sc.found[:0], sc.pending)[:sc.pending]
+		clear(sc.found)
+	}
+	return sc
+}
+
+// reject faults the open record. In standard mode that ends the interchange.
+func (w *walker) reject(s *scan.Scanner, cause error) error {
+	if w.record.fault == nil {
+		w.record.fault = &message.Fault{Position: s.Position(), Located: true, Record: w.count + 1, Cause: cause.Error()}
+	}
+	if w.opts.Recoverable {
+		return nil
+	}
+	return w.record.fault
+}
+
+func (w *walker) end(s *scan.Scanner) error {
+	w.skipTo = -1
+	top := w.levels[len(w.levels)-1]
+	if len(w.captures) > top.captures {
+		if err := w.endCaptures(s, top); err != nil {
+			return err
+		}
+	}
+	w.levels, w.watches = w.levels[:len(w.levels)-1], w.watches[:top.watches]
+	if top.hasCData && !top.hasChild {
+		return w.fault(s.Position(), "expected records in the body but found only a CDATA section; "+
+			"XML that is wrapped in CDATA must be unwrapped before it can be split")
+	}
+	var err error
+	switch {
+	case !top.root:
+		if len(w.captures) == 0 {
+			w.finishedWithRecord()
+		}
+		return nil
+	case w.record.open:
+		err = w.endRecord(s)
+	default:
+		err = w.endEnvelope(top)
+	}
+	if err == nil && w.guessing && len(w.levels) == 1 && s.Boundary() {
+		w.reached.to, w.reached.dropped = w.out.Mark(), w.dropped
+	}
+	return err
+}
+
+func (w *walker) endRecord(s *scan.Scanner) error {
+	lines := w.out.Lines()
+	if len(w.ahead) > 0 {
+		lines, w.ahead = append(lines, w.ahead...), w.ahead[:0]
+	}
+	start := len(lines)
+	lines, ok := s.AppendKept(lines)
+	if !ok {
+		return w.notWellFormed(s)
+	}
+	sc := &w.scopes[len(w.scopes)-1]
+	if w.given != nil {
+		lines = w.demote(lines, start, sc)
+	}
+	w.scopes, w.record.open = w.scopes[:len(w.scopes)-1], false
+	w.out.Add(lines, w.record.messageType, sc.values, cmp.Or(w.envelope(), w.givenEnvelope), w.record.fault)
+	w.count++
+	return nil
+}
+
+func (w *walker) endEnvelope(top level) error {
+	sc := &w.scopes[len(w.scopes)-1]
+	// An envelope with nothing in it is an empty batch, wherever its body would be.
+	if sc.bodies == 0 && (top.hasChild || sc.misnamed) {
+		what := "the body XPath"
+		if sc.spec.AnyRecord {
+			what = "the path"
+		}
+		return w.fault(sc.start, fmt.Sprintf("%s %s matches nothing in %s", what, sc.spec.Body, sc.envelope.Type))
+	}
+	w.scopes = w.scopes[:len(w.scopes)-1]
+	return nil
+}
+
+func (w *walker) characters(s *scan.Scanner, k scan.Kind) error {
+	if len(w.captures) > 0 {
+		if w.captured = s.AppendText(w.captured); len(w.captured) > w.maxSize {
+			return w.fault(s.Position(), "a property's value is larger than the limit on a record; promote a smaller field")
+		}
+	}
+	top := &w.levels[len(w.levels)-1]
+	if !top.body {
+		return nil
+	}
+	w.scratch = s.AppendText(w.scratch[:0])
+	solid := len(scan.TrimSpace(w.scratch)) > 0
+	if k == scan.CData {
+		if solid {
+			top.hasCData = true
+			w.dropped++
+		}
+		return nil
+	}
+	if len(w.loose.raw) == 0 {
+		w.loose.start = s.Position()
+	}
+	if w.loose.raw, w.loose.solid = append(w.loose.raw, s.Raw()...), w.loose.solid || solid; len(w.loose.raw) > w.maxSize {
+		return w.fault(w.loose.start, "expected a record but found text that is larger than the limit on a record")
+	}
+	return nil
+}
+
+// endLooseText treats text between records as a bad record, since that is what a
+// record that has lost its "<" looks like.
+func (w *walker) endLooseText() error {
+	text, solid := scan.TrimSpace(w.loose.raw), w.loose.solid
+	if w.loose.raw, w.loose.solid = w.loose.raw[:0], false; !solid {
+		return nil
+	}
+	f := &message.Fault{Position: w.loose.start, Located: true, Record: w.count + 1,
+		Cause: fmt.Sprintf("expected a record but found the text %q; remove it, or split where the children are records", scan.Clip(text))}
+	if !w.opts.Recoverable {
+		return f
+	}
+	w.out.Add(append(w.out.Lines(), text...), "", nil, w.envelope(), f)
+	w.count++
+	return nil
+}
+
+// fault makes an error that ends the interchange in either mode.
+func (w *walker) fault(at scan.Position, cause string) *message.Fault {
+	f := &message.Fault{Position: at, Located: true, After: w.count, Cause: cause}
+	if w.record.open {
+		f.Record, f.After = w.count+1, 0
+	}
+	return f
+}
+
+func (w *walker) notWellFormed(s *scan.Scanner) error {
+	f := w.fault(s.Err().Position, s.Err().Cause)
+	f.Err = s.Err().Err
+	if w.levels[len(w.levels)-1].body && (len(w.scopes) > 0 || w.opts.Whole) && s.FailedInStartTag() {
+		f.Record, f.After = w.count+1, 0
+	}
+	return f
+}

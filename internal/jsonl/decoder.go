@@ -1,0 +1,163 @@
+package jsonl
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sheaf-engine/sheaf/internal/catalog"
+	"github.com/sheaf-engine/sheaf/internal/message"
+	"github.com/sheaf-engine/sheaf/internal/xml/scan"
+)
+
+// A decoder reads one line at a time into buffers that it reuses.
+type decoder struct {
+	catalog *catalog.Catalog
+	json    jsontext.Decoder
+	input   bytes.Buffer
+	text    []byte
+
+	body     []byte
+	values   []message.Value
+	envelope *message.Envelope
+
+	lastEnvelopes []byte
+	lastEnvelope  *message.Envelope
+}
+
+func notRecord(err error) error {
+	return fmt.Errorf(`expected a line like {"properties":{...},"body":"<...>"}, as split --format jsonl writes: %w`, err)
+}
+
+func (d *decoder) line(line []byte) error {
+	d.input = *bytes.NewBuffer(line)
+	d.json.Reset(&d.input)
+	d.text, d.body, d.values, d.envelope = d.text[:0], nil, d.values[:0], nil
+	err := d.object(func(key []byte) error {
+		switch string(key) {
+		case "properties":
+			return d.object(d.property)
+		case "body":
+			return d.readBody()
+		case "envelopes":
+			return d.envelopes()
+		}
+		_, err := d.value()
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if _, err := d.json.ReadToken(); !errors.Is(err, io.EOF) {
+		return notRecord(errors.New("more follows the object"))
+	}
+	if d.body == nil {
+		return notRecord(errors.New("it has no body"))
+	}
+	return nil
+}
+
+// object calls member with each key, and member reads the value.
+func (d *decoder) object(member func(key []byte) error) error {
+	if open, err := d.json.ReadToken(); err != nil {
+		return notRecord(err)
+	} else if open.Kind() != '{' {
+		return notRecord(fmt.Errorf("found %s in place of an object", open.Kind()))
+	}
+	for d.json.PeekKind() != '}' {
+		key, err := d.value()
+		if err != nil {
+			return err
+		}
+		if err := member(d.unquote(key)); err != nil {
+			return err
+		}
+	}
+	_, err := d.json.ReadToken()
+	return err
+}
+
+func (d *decoder) value() (jsontext.Value, error) {
+	v, err := d.json.ReadValue()
+	if err != nil {
+		return nil, notRecord(err)
+	}
+	return v, nil
+}
+
+// unquote returns the text of a string that the JSON decoder has checked.
+func (d *decoder) unquote(quoted []byte) []byte {
+	if bytes.IndexByte(quoted, '\\') < 0 {
+		return quoted[1 : len(quoted)-1 : len(quoted)-1]
+	}
+	from := len(d.text)
+	d.text, _ = jsontext.AppendUnquote(d.text, quoted)
+	return d.text[from:len(d.text):len(d.text)]
+}
+
+func (d *decoder) readBody() error {
+	v, err := d.value()
+	if err != nil {
+		return err
+	}
+	if v.Kind() != '"' {
+		return notRecord(errors.New("its body is not a string"))
+	}
+	d.body = d.unquote(v)
+	return nil
+}
+
+func (d *decoder) property(key []byte) error {
+	p := d.catalog.Property(string(key))
+	v, err := d.value()
+	if err != nil || p == nil || v.Kind() == 'n' { // no field could take a property that no schema promotes
+		return err
+	}
+	switch v.Kind() {
+	case '{', '[':
+		return fmt.Errorf("expected a string, number or boolean for property %s but found %s", p.Key, scan.Clip([]byte(v)))
+	case '"':
+		v = d.unquote(v)
+	default:
+	}
+	value, err := p.Parse(v)
+	d.values = append(d.values, value)
+	return err
+}
+
+func (d *decoder) envelopes() error {
+	raw, err := d.value()
+	if err != nil {
+		return err
+	}
+	if bytes.Equal(raw, d.lastEnvelopes) {
+		d.envelope = d.lastEnvelope
+		return nil
+	}
+	var list []struct {
+		Type       string            `json:"type"`
+		First      int64             `json:"first"`
+		Properties map[string]string `json:"properties"`
+	}
+	if err := json.Unmarshal(raw, &list); err != nil {
+		return notRecord(err)
+	}
+	for _, item := range list {
+		d.envelope = &message.Envelope{Outer: d.envelope, Type: item.Type, First: item.First}
+		for key, text := range item.Properties {
+			if p := d.catalog.Property(key); p != nil {
+				value, err := p.Parse([]byte(text))
+				if err != nil {
+					return err
+				}
+				d.envelope.Values = append(d.envelope.Values, value)
+			}
+		}
+	}
+	d.lastEnvelopes, d.lastEnvelope = append(d.lastEnvelopes[:0], raw...), d.envelope
+	return nil
+}

@@ -1,0 +1,96 @@
+package message
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/sheaf-engine/sheaf/internal/xml/scan"
+	"github.com/sheaf-engine/sheaf/internal/xml/tree"
+	"github.com/sheaf-engine/sheaf/internal/xml/xsd"
+)
+
+// DistinguishedNamespace is where BizTalk files distinguished fields, each under its XPath.
+const DistinguishedNamespace = "http://schemas.microsoft.com/BizTalk/2003/btsDistinguishedFields"
+
+// A Property is a promoted property or a distinguished field. A catalog has one
+// of each, so they compare by pointer.
+type Property struct {
+	Name tree.Name
+	// Key is the short name that people use, which is unique in its catalog.
+	Key  string
+	Type *xsd.Builtin
+}
+
+// Distinguished reports whether p is a distinguished field, which cannot be routed on.
+func (p *Property) Distinguished() bool { return p.Name.Space == DistinguishedNamespace }
+
+// Check refuses normalised text that is not a value of the property's type.
+func (p *Property) Check(text []byte) error {
+	if p.Type.Parses(text) {
+		return nil
+	}
+	return fmt.Errorf("expected %s for property %s but found %q; correct the value, or the type in the property schema",
+		p.Type.Describe(), p.Key, scan.Clip(text))
+}
+
+// Parse turns text from outside any message into a value. It may change text in place.
+func (p *Property) Parse(text []byte) (Value, error) {
+	if !scan.IsText(text) {
+		return Value{}, fmt.Errorf("property %s has the value %q, with a character that XML cannot carry; remove it", p.Key, scan.Clip(text))
+	}
+	text = p.Type.Normalize(text)
+	return Value{p, text}, p.Check(text)
+}
+
+// A Value is a property's text as the message spelt it, with whitespace
+// normalised. It has passed Check.
+type Value struct {
+	Property *Property
+	Text     []byte
+}
+
+// Index returns the place of p among values, or -1.
+func Index(values []Value, p *Property) int {
+	for i := range values {
+		if values[i].Property == p {
+			return i
+		}
+	}
+	return -1
+}
+
+// AppendCanonical appends the one spelling that stands for the value: true or
+// false, a numeral that is also valid JSON, a dateTime in UTC if it has a zone,
+// or else its text. No digit is rounded.
+func (v Value) AppendCanonical(dst []byte) []byte {
+	switch t := v.Property.Type; t.Family {
+	case xsd.Boolean:
+		return strconv.AppendBool(dst, v.Text[0] == 't' || v.Text[0] == '1')
+	case xsd.Integer, xsd.Decimal, xsd.Float:
+		if n, finite := xsd.ParseNumber(v.Text); finite {
+			return appendNumber(dst, n)
+		}
+	case xsd.Temporal:
+		if m, _ := t.ParseMoment(v.Text); t.Name == "dateTime" && m.Offset != 0 && m.Time().Year() > 0 {
+			if dst = m.Time().AppendFormat(dst, "2006-01-02T15:04:05"); len(m.Fraction) > 0 {
+				dst = append(append(dst, '.'), m.Fraction...)
+			}
+			return append(dst, 'Z')
+		}
+	default:
+	}
+	return append(dst, v.Text...)
+}
+
+func appendNumber(dst []byte, n xsd.Number) []byte {
+	if n.Negative {
+		dst = append(dst, '-')
+	}
+	if dst = append(dst, n.Whole...); len(n.Whole) == 0 {
+		dst = append(dst, '0')
+	}
+	if len(n.Fraction) > 0 {
+		dst = append(append(dst, '.'), n.Fraction...)
+	}
+	return append(dst, n.Exponent...)
+}

@@ -1,0 +1,197 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/sheaf-engine/sheaf/internal/catalog"
+	"github.com/sheaf-engine/sheaf/internal/diagnose"
+	"github.com/sheaf-engine/sheaf/internal/envelope"
+	"github.com/sheaf-engine/sheaf/internal/inorder"
+	"github.com/sheaf-engine/sheaf/internal/message"
+	"github.com/sheaf-engine/sheaf/internal/xml/tree"
+)
+
+// An Explanation says what a split would do with an input, and why.
+type Explanation struct {
+	Source string `json:"source"`
+	Format
+	// Root is nil if the input has no root element.
+	Root *Match `json:"root"`
+	// Envelopes are those that held records, outermost first.
+	Envelopes []Match `json:"envelopes"`
+	// Types are the first hundred record types, in order of appearance.
+	Types []TypeCount `json:"types"`
+
+	Records  int64 `json:"records"`
+	Rejected int64 `json:"rejected"`
+	// Faults are those of the first ten rejected records.
+	Faults []string `json:"faults"`
+	// Refusal is why the split would fail, or empty.
+	Refusal string `json:"refusal"`
+	// Findings are likely mistakes, each with its fix.
+	Findings []string `json:"findings"`
+}
+
+// A Match is a message type and the schema that it was matched with.
+type Match struct {
+	Type string `json:"type"`
+	// Schema is the file and line of its declaration, or empty.
+	Schema string `json:"schema"`
+	Why    string `json:"why"`
+	// Body is the path whose children are records, for an envelope.
+	Body string `json:"body,omitempty"`
+}
+
+// A TypeCount sums up the records of one type.
+type TypeCount struct {
+	Match
+	Count int64 `json:"count"`
+	// Properties are those of the first of them.
+	Properties []PropertySample `json:"properties"`
+}
+
+// A PropertySample is one property of a record.
+type PropertySample struct {
+	Name          string `json:"name"`
+	Type          string `json:"type"`
+	Value         string `json:"value"`
+	Distinguished bool   `json:"distinguished"`
+	// From is the type of the envelope that it is inherited from, or empty.
+	From string `json:"from,omitempty"`
+}
+
+const (
+	mostTypes  = 100
+	mostFaults = 10
+)
+
+// Explain reads the whole input and writes nothing. It fails only if it cannot read.
+func Explain(ctx context.Context, in Input, opts envelope.Options) (*Explanation, error) {
+	x := explainer{Explanation: &Explanation{Source: in.Name}, opts: opts, types: map[string]int{}}
+	standard := !opts.Recoverable
+	opts.Recoverable, opts.Context = true, true // to count past the first bad record
+	run := split(ctx, in, opts, look, func() message.Sink { return x.take })
+
+	x.Format, x.Records, x.Rejected = run.format, run.Records, run.Rejected
+	var said []string
+	if run.err != nil {
+		fault, ok := errors.AsType[*message.Fault](run.err)
+		if !ok || fault.Err != nil {
+			return nil, run.err
+		}
+		fault.Findings = nil
+		x.Refusal, said = fault.Error(), append(said, fault.Cause)
+	}
+	if standard && len(x.Faults) > 0 {
+		x.Refusal = x.Faults[0]
+	}
+	if root := run.outline.Root(); root != nil {
+		match, _ := x.match(root.Name, nil)
+		x.Root = &match
+	}
+	for _, f := range run.findings {
+		if !slices.Contains(said, f.Text) && !slices.Contains(x.causes, f.Text) {
+			x.Findings = append(x.Findings, f.Text)
+		}
+	}
+	for _, problem := range opts.Catalog.Problems[:min(mostFaults, len(opts.Catalog.Problems))] {
+		if text := diagnose.SchemaFault(problem); !slices.Contains(x.Findings, text) {
+			x.Findings = append(x.Findings, text)
+		}
+	}
+	return x.Explanation, nil
+}
+
+type explainer struct {
+	*Explanation
+	opts   envelope.Options
+	types  map[string]int
+	causes []string
+	last   *message.Envelope
+	within *catalog.Spec // of last
+}
+
+func (x *explainer) take(chunks []message.Chunk, turn inorder.Turn) error {
+	if err := turn(); err != nil {
+		return err
+	}
+	for _, c := range chunks {
+		for i := range c.Records {
+			x.record(&c.Records[i])
+		}
+	}
+	return nil
+}
+
+func (x *explainer) record(r *message.Record) {
+	if r.Envelope != x.last {
+		x.last, x.within = r.Envelope, x.envelope(r.Envelope)
+	}
+	if r.Fault != nil && len(x.Faults) < mostFaults {
+		x.Faults, x.causes = append(x.Faults, r.Fault.Error()), append(x.causes, r.Fault.Cause)
+	}
+	if i, known := x.types[r.Type]; known {
+		x.Types[i].Count++
+		return
+	}
+	if len(x.Types) == mostTypes || r.Type == "" {
+		return
+	}
+	t := TypeCount{Count: 1}
+	t.Match, _ = x.match(message.Root(r.Type), x.within)
+	for _, v := range r.Context(nil) {
+		p := v.Property
+		t.Properties = append(t.Properties,
+			PropertySample{p.Key, "xs:" + p.Type.Name, string(v.AppendCanonical(nil)), p.Distinguished(), origin(r, v)})
+	}
+	x.types[r.Type], x.Types = len(x.Types), append(x.Types, t)
+}
+
+// origin returns the type of the envelope that gave a record a value.
+func origin(r *message.Record, v message.Value) string {
+	gave := func(values []message.Value) bool {
+		i := message.Index(values, v.Property)
+		return i >= 0 && len(values[i].Text) == len(v.Text)
+	}
+	for e := r.Envelope; e != nil && !gave(r.Values); e = e.Outer {
+		if gave(e.Values) {
+			return e.Type
+		}
+	}
+	return ""
+}
+
+// envelope notes e and those around it, and returns its spec.
+func (x *explainer) envelope(e *message.Envelope) *catalog.Spec {
+	if e == nil {
+		return nil
+	}
+	match, spec := x.match(message.Root(e.Type), x.envelope(e.Outer))
+	if !slices.Contains(x.Envelopes, match) {
+		x.Envelopes = append(x.Envelopes, match)
+	}
+	return spec
+}
+
+func (x *explainer) match(name tree.Name, within *catalog.Spec) (Match, *catalog.Spec) {
+	found := x.opts.Resolve(name, within)
+	m, spec := Match{Type: message.Type(name), Why: "no schema has this message type"}, found.Spec
+	if spec == nil {
+		if _, err := x.opts.Catalog.Lookup(name, within); err != nil {
+			m.Why = "several schemas have this message type"
+		}
+		return m, nil
+	}
+	if spec.Element != nil {
+		m.Schema, m.Why = spec.Element.Where(), "the only schema with this namespace and root name"
+		if global, _ := x.opts.Catalog.Lookup(name, nil); global == nil {
+			m.Why = "declared inside the envelope's schema"
+		}
+	}
+	if spec.Envelope {
+		m.Body = spec.Body.String()
+	}
+	return m, spec
+}

@@ -1,0 +1,76 @@
+// Package pipeline is the path that every interface takes from raw input to
+// records and back: decompress, decode, disassemble or assemble, diagnose.
+package pipeline
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/sheaf-engine/sheaf/internal/message"
+	"github.com/sheaf-engine/sheaf/internal/xml/scan"
+)
+
+// An Input is a stream and the name that messages give it.
+type Input struct {
+	Name string
+	io.Reader
+}
+
+// Format is how an input was stored.
+type Format struct {
+	Encoding string `json:"encoding"`
+	Gzip     bool   `json:"gzip"`
+}
+
+// Text returns the input as UTF-8. Failures surface when it is read.
+func (in Input) Text() (io.Reader, Format) {
+	var format Format
+	start, whole := scan.Peek(in.Reader, 1024)
+	var r io.Reader = whole
+	if format.Gzip = bytes.HasPrefix(start, []byte("\x1f\x8b")); format.Gzip {
+		r = &gunzipper{raw: r}
+	}
+	r, format.Encoding = scan.Decode(r)
+	return r, format
+}
+
+type gunzipper struct {
+	raw io.Reader
+	zr  *gzip.Reader
+}
+
+func (g *gunzipper) Read(p []byte) (n int, err error) {
+	if g.zr == nil {
+		g.zr, err = gzip.NewReader(bufio.NewReaderSize(g.raw, 64<<10))
+	}
+	if err == nil {
+		n, err = g.zr.Read(p)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = fmt.Errorf("the gzip data is damaged or cut short (%w); fetch the file again", err)
+	}
+	return n, err
+}
+
+// Blame names the input in an error that is about its content, and returns that as a fault.
+func (in Input) Blame(err error) error {
+	if e, ok := errors.AsType[*scan.Error](err); ok {
+		err = message.NotWellFormed(e)
+	}
+	if f, ok := errors.AsType[*message.Fault](err); ok && f.Source == "" {
+		f.Source = in.Name
+	}
+	return err
+}
+
+// Validate reports the first fault of well-formedness in an input.
+func Validate(ctx context.Context, in Input, maxSize int, how scan.Sharing) error {
+	text, _ := in.Text()
+	return in.Blame(scan.Check(ctx, text, maxSize, how))
+}

@@ -1,0 +1,153 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/sheaf-engine/sheaf/internal/catalog"
+	"github.com/sheaf-engine/sheaf/internal/envelope"
+	"github.com/sheaf-engine/sheaf/internal/inorder"
+	"github.com/sheaf-engine/sheaf/internal/jsonl"
+	"github.com/sheaf-engine/sheaf/internal/message"
+	"github.com/sheaf-engine/sheaf/internal/xml/scan"
+)
+
+// Header names what a user wants of the envelope that a join builds.
+type Header struct {
+	// Envelopes are message types or root names, outermost first.
+	Envelopes []string
+	// Set gives properties their values.
+	Set map[string]string
+	// Count names the property that takes the number of records.
+	Count string
+}
+
+// Assembler resolves the header's names and returns an assembler that writes to w.
+func (h Header) Assembler(w io.Writer, c *catalog.Catalog) (*envelope.Assembler, error) {
+	opts := envelope.AssembleOptions{Catalog: c}
+	for _, name := range h.Envelopes {
+		spec, err := c.Envelope(name)
+		if err != nil {
+			return nil, err
+		}
+		opts.Envelopes = append(opts.Envelopes, spec)
+	}
+	for _, name := range slices.Sorted(maps.Keys(h.Set)) {
+		p, err := c.NeedProperty(name)
+		if err != nil {
+			return nil, err
+		}
+		value, err := p.Parse([]byte(h.Set[name]))
+		if err != nil {
+			return nil, err
+		}
+		opts.Set = append(opts.Set, value)
+	}
+	if h.Count != "" {
+		var err error
+		if opts.Count, err = c.NeedProperty(h.Count); err != nil {
+			return nil, err
+		}
+	}
+	return envelope.NewAssembler(w, opts), nil
+}
+
+// An Opener opens one of a join's inputs.
+type Opener func(name string) (io.ReadCloser, error)
+
+// filesPerPiece is how many inputs a worker takes at a time, since most hold one record.
+const filesPerPiece = 64
+
+// Join adds the records of the named inputs to an assembler, in order. An input
+// holds XML documents, one after another, or the lines of split's jsonl format.
+func Join(ctx context.Context, a *envelope.Assembler, names []string, open Opener, opts envelope.Options) error {
+	opts.Whole = true
+	workers := inorder.Workers(opts.Cores)
+	perPiece := filesPerPiece
+	if len(names) < 2*filesPerPiece { // few inputs may be large ones, so the cores go to each in turn
+		workers, perPiece = 1, 1
+	} else {
+		opts.Cores = 1
+	}
+	queue := names
+	return inorder.Run(workers, 0, func() inorder.Worker {
+		return &joinWorker{ctx: ctx, assembler: a, opts: opts, open: open, queue: &queue, perPiece: perPiece, alone: len(names) == 1}
+	})
+}
+
+type joinWorker struct {
+	ctx       context.Context
+	assembler *envelope.Assembler
+	opts      envelope.Options
+	open      Opener
+	queue     *[]string
+	perPiece  int
+	alone     bool // a sole input may be an empty batch
+
+	names    []string
+	gathered message.Builder
+}
+
+func (w *joinWorker) Take() (last bool) {
+	n := min(w.perPiece, len(*w.queue))
+	w.names, *w.queue = (*w.queue)[:n], (*w.queue)[n:]
+	return len(*w.queue) == 0
+}
+
+func (w *joinWorker) Process(_ int, turn inorder.Turn) error {
+	flush := func() error {
+		if err := turn(); err != nil {
+			return err
+		}
+		defer w.gathered.Reset()
+		c := w.gathered.All()
+		return w.assembler.Add(&c)
+	}
+	sink := func(chunks []message.Chunk, inputTurn inorder.Turn) error {
+		if err := inputTurn(); err != nil {
+			return err
+		}
+		for i := range chunks {
+			c := &chunks[i]
+			if w.perPiece > 1 && w.gathered.Size()+len(c.Lines) < 1<<20 {
+				for j := range c.Records {
+					w.gathered.Copy(&c.Records[j])
+				}
+			} else if err := flush(); err != nil {
+				return err
+			} else if err := w.assembler.Add(c); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	for _, name := range w.names {
+		if err := w.read(name, sink); err != nil {
+			return err
+		}
+	}
+	return flush()
+}
+
+func (w *joinWorker) read(name string, sink message.Sink) error {
+	f, err := w.open(name)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	in := Input{name, f}
+	decoded, _ := in.Text()
+	start, text := scan.Peek(decoded, 256)
+	newSink := func() message.Sink { return sink }
+	if start = scan.TrimSpace(start); len(start) > 0 && start[0] == '{' {
+		return in.Blame(jsonl.Read(w.ctx, text, w.opts, newSink))
+	}
+	summary, err := envelope.Disassemble(w.ctx, text, w.opts, newSink)
+	if err == nil && summary.Records == 0 && !w.alone {
+		return fmt.Errorf("%s: expected a record but the file has none; it may have been cut short", name)
+	}
+	return in.Blame(err)
+}

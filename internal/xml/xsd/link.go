@@ -1,0 +1,363 @@
+package xsd
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sheaf-engine/sheaf/internal/xml/scan"
+	"github.com/sheaf-engine/sheaf/internal/xml/tree"
+)
+
+// linker turns schema documents into components. Each is recorded before it is
+// filled in, so that recursive definitions find it.
+type linker struct {
+	everywhere map[symbol][]Source
+	elements   map[Source]*Element
+	types      map[Source]*Type
+	groups     map[Source]*Group
+}
+
+// Link builds the global elements of every schema, and all that they refer to.
+func (set *Set) Link() {
+	l := linker{map[symbol][]Source{}, map[Source]*Element{}, map[Source]*Type{}, map[Source]*Group{}}
+	for _, s := range set.Schemas {
+		for key, node := range s.definitions {
+			l.everywhere[key] = append(l.everywhere[key], Source{s, node})
+		}
+	}
+	for _, s := range set.Schemas {
+		for node := range children(s.Node, "element") {
+			if s.definitions[symbol{"element", tree.Name{Space: s.TargetNamespace, Local: node.Attr("name")}}] == node {
+				s.Elements = append(s.Elements, l.element(Source{s, node}, true))
+			}
+		}
+	}
+}
+
+func (s Source) at(node *tree.Element) Source { return Source{s.Schema, node} }
+
+func (s Source) flag(attribute string) bool {
+	value := s.Node.Attr(attribute)
+	return value == "true" || value == "1"
+}
+
+func (s Source) resolve(qname string) tree.Name {
+	name, ok := s.Node.Resolve(qname)
+	if !ok {
+		s.Schema.problem(s.Node, fmt.Sprintf("the prefix of %s is not declared", qname))
+	}
+	if name.Space == "" && s.Schema.chameleon {
+		name.Space = s.Schema.TargetNamespace
+	}
+	return name
+}
+
+// find returns the definition that from means. Schemas loaded together may define
+// one name differently, so the nearest by include and import wins.
+func (l *linker) find(from Source, kind, qname string) (Source, bool) {
+	key := symbol{kind, from.resolve(qname)}
+	switch candidates := l.everywhere[key]; len(candidates) {
+	case 0:
+		if key.name.Space != scan.XMLNamespace {
+			from.Schema.problem(from.Node, fmt.Sprintf("%s %s of namespace %q is not defined; "+
+				"supply the schema that defines it, or correct the schemaLocation that leads there", kind, key.name.Local, key.name.Space))
+		}
+		return Source{}, false
+	case 1:
+		return candidates[0], true
+	}
+	queue, seen := []*Schema{from.Schema}, map[*Schema]bool{from.Schema: true}
+	for ; len(queue) > 0; queue = queue[1:] {
+		s := queue[0]
+		if node := s.definitions[key]; node != nil && (s != from.Schema || !redefinesFrom(s, node, from.Node)) {
+			return Source{s, node}, true
+		}
+		for _, next := range s.references {
+			if !seen[next] {
+				seen[next], queue = true, append(queue, next)
+			}
+		}
+	}
+	return l.everywhere[key][0], true
+}
+
+// redefinesFrom reports whether definition stands in an xs:redefine and holds
+// reference, which then means the original.
+func redefinesFrom(s *Schema, definition, reference *tree.Element) bool {
+	for redefine := range children(s.Node, "redefine") {
+		if holds(redefine, definition) {
+			return holds(definition, reference)
+		}
+	}
+	return false
+}
+
+func holds(node, inner *tree.Element) bool {
+	return node == inner || slices.ContainsFunc(node.Children, func(child *tree.Element) bool { return holds(child, inner) })
+}
+
+// declaredName applies form and the schema's default for it.
+func (s Source) declaredName(global bool, formDefault string) tree.Name {
+	name := tree.Name{Local: s.Node.Attr("name")}
+	if !scan.IsName(name.Local) {
+		s.Schema.problem(s.Node, fmt.Sprintf("expected a name for this %s but found %q", s.Node.Name.Local, name.Local))
+	}
+	if global || cmp.Or(s.Node.Attr("form"), s.Schema.Node.Attr(formDefault)) == "qualified" {
+		name.Space = s.Schema.TargetNamespace
+	}
+	return name
+}
+
+func (s Source) constraint() *Constraint {
+	if value, ok := s.Node.Lookup("fixed"); ok {
+		return &Constraint{value, true}
+	}
+	if value, ok := s.Node.Lookup("default"); ok {
+		return &Constraint{value, false}
+	}
+	return nil
+}
+
+func (l *linker) element(src Source, global bool) *Element {
+	if e := l.elements[src]; e != nil {
+		return e
+	}
+	if ref := src.Node.Attr("ref"); ref != "" && !global {
+		if target, ok := l.find(src, "element", ref); ok {
+			return l.element(target, true)
+		}
+		return nil
+	}
+	e := &Element{
+		Source: src, Name: src.declaredName(global, "elementFormDefault"), Type: AnyType, Default: src.constraint(),
+		Global: global, Nillable: src.flag("nillable"), Abstract: src.flag("abstract"),
+	}
+	l.elements[src] = e
+	if head := src.Node.Attr("substitutionGroup"); head != "" {
+		if target, ok := l.find(src, "element", head); ok {
+			e.SubstitutionGroup = l.element(target, true)
+			e.Type = e.SubstitutionGroup.Type
+		}
+	}
+	e.Type = l.typeOf(src, "type", e.Type)
+	for node := range children(src.Node, "unique", "key", "keyref") {
+		e.Identities = append(e.Identities, src.at(node).identity())
+	}
+	return e
+}
+
+func (s Source) identity() Identity {
+	id := Identity{Source: s, Kind: s.Node.Name.Local, Name: s.declaredName(true, "")}
+	if refer := s.Node.Attr("refer"); refer != "" {
+		id.Refer = s.resolve(refer)
+	}
+	if selector := firstChild(s.Node, "selector"); selector != nil {
+		id.Selector = selector.Attr("xpath")
+	}
+	for field := range children(s.Node, "field") {
+		id.Fields = append(id.Fields, field.Attr("xpath"))
+	}
+	return id
+}
+
+// typeOf returns the type that src names in an attribute or defines in place.
+func (l *linker) typeOf(src Source, attribute string, otherwise *Type) *Type {
+	if qname := src.Node.Attr(attribute); qname != "" {
+		return cmp.Or(l.namedType(src, qname), otherwise)
+	}
+	if node := firstChild(src.Node, "simpleType", "complexType"); node != nil {
+		return l.defineType(src.at(node))
+	}
+	return otherwise
+}
+
+func (l *linker) namedType(from Source, qname string) *Type {
+	if name, _ := from.Node.Resolve(qname); name.Space == Namespace && builtins[name.Local] != nil {
+		return builtins[name.Local]
+	}
+	if target, ok := l.find(from, "type", qname); ok {
+		return l.defineType(target)
+	}
+	return nil
+}
+
+func (l *linker) defineType(src Source) *Type {
+	if t := l.types[src]; t != nil {
+		return t
+	}
+	t := &Type{Source: src, Base: builtins["anySimpleType"]}
+	l.types[src] = t
+	if name := src.Node.Attr("name"); name != "" {
+		t.Name = tree.Name{Space: src.Schema.TargetNamespace, Local: name}
+	}
+	if src.Node.Name.Local == "complexType" {
+		l.complexType(t)
+		return t
+	}
+	switch how := src.at(firstChild(src.Node, "restriction", "list", "union")); {
+	case how.Node == nil:
+		src.Schema.problem(src.Node, "expected a restriction, list or union in this simple type")
+	case how.Node.Name.Local == "restriction":
+		l.derive(t, how)
+	case how.Node.Name.Local == "list":
+		t.Derivation, t.Members = List, []*Type{l.typeOf(how, "itemType", t.Base)}
+	default:
+		t.Derivation = Union
+		for qname := range strings.FieldsSeq(how.Node.Attr("memberTypes")) {
+			t.Members = append(t.Members, cmp.Or(l.namedType(how, qname), t.Base))
+		}
+		for node := range children(how.Node, "simpleType") {
+			t.Members = append(t.Members, l.defineType(src.at(node)))
+		}
+	}
+	return t
+}
+
+// derive reads an xs:restriction or xs:extension.
+func (l *linker) derive(t *Type, how Source) {
+	if how.Node.Name.Local == "extension" {
+		t.Derivation = Extension
+	}
+	base := l.typeOf(how, "base", t.Base)
+	for ancestor := base; ancestor != nil; ancestor = ancestor.Base {
+		if ancestor == t {
+			how.Schema.problem(how.Node, fmt.Sprintf("type %s derives from itself", t.Name.Local))
+			return
+		}
+	}
+	t.Base = base
+	for node := range children(how.Node, "length", "minLength", "maxLength", "pattern", "enumeration", "whiteSpace",
+		"minInclusive", "maxInclusive", "minExclusive", "maxExclusive", "totalDigits", "fractionDigits") {
+		value, _ := node.Lookup("value")
+		t.Facets = append(t.Facets, Facet{how.at(node), node.Name.Local, value})
+	}
+}
+
+func (l *linker) complexType(t *Type) {
+	body := t.Source
+	t.Complex, t.Base, t.Mixed, t.Abstract = true, AnyType, body.flag("mixed"), body.flag("abstract")
+	if content := firstChild(body.Node, "simpleContent", "complexContent"); content != nil {
+		if content.Attr("mixed") != "" {
+			t.Mixed = body.at(content).flag("mixed")
+		}
+		if body.Node = firstChild(content, "restriction", "extension"); body.Node == nil {
+			body.Schema.problem(content, "expected a restriction or extension here")
+			return
+		}
+		l.derive(t, body)
+		if node := firstChild(body.Node, "simpleType"); node != nil {
+			t.SimpleContent = l.defineType(body.at(node))
+		}
+	}
+	if node := firstChild(body.Node, "sequence", "choice", "all", "group"); node != nil {
+		t.Content = l.particle(body.at(node))
+	}
+	l.attributes(t, body, map[Source]bool{})
+}
+
+func (l *linker) attributes(t *Type, parent Source, seen map[Source]bool) {
+	for node := range children(parent.Node, "attribute", "attributeGroup", "anyAttribute") {
+		switch src := parent.at(node); node.Name.Local {
+		case "attribute":
+			t.Attributes = append(t.Attributes, l.attribute(src))
+		case "anyAttribute":
+			t.AnyAttributes = append(t.AnyAttributes, src.wildcard())
+		default:
+			if group, ok := l.find(src, "attributeGroup", node.Attr("ref")); ok && !seen[group] {
+				seen[group] = true
+				l.attributes(t, group, seen)
+			}
+		}
+	}
+}
+
+func (l *linker) attribute(src Source) *Attribute {
+	use := src.Node.Attr("use")
+	a := &Attribute{
+		Source: src, Type: builtins["anySimpleType"], Default: src.constraint(),
+		Required: use == "required", Prohibited: use == "prohibited",
+	}
+	ref := src.Node.Attr("ref")
+	if ref == "" {
+		a.Name, a.Type = src.declaredName(false, "attributeFormDefault"), l.typeOf(src, "type", a.Type)
+		return a
+	}
+	a.Name = src.resolve(ref)
+	if target, ok := l.find(src, "attribute", ref); ok {
+		a.Type, a.Default = l.typeOf(target, "type", a.Type), cmp.Or(a.Default, target.constraint())
+	}
+	return a
+}
+
+// particle returns nil for a reference that leads nowhere.
+func (l *linker) particle(src Source) *Particle {
+	p := &Particle{Source: src, Min: src.occurs("minOccurs"), Max: src.occurs("maxOccurs")}
+	switch src.Node.Name.Local {
+	case "element":
+		if p.Element = l.element(src, false); p.Element == nil {
+			return nil
+		}
+	case "any":
+		p.Any = src.wildcard()
+	case "group":
+		target, _ := l.find(src, "group", src.Node.Attr("ref"))
+		if target.Node = firstChild(target.Node, "sequence", "choice", "all"); target.Node == nil {
+			return nil
+		}
+		p.Group = l.group(target)
+	default:
+		p.Group = l.group(src)
+	}
+	return p
+}
+
+func (l *linker) group(src Source) *Group {
+	if g := l.groups[src]; g != nil {
+		return g
+	}
+	g := &Group{Source: src, Kind: src.Node.Name.Local}
+	l.groups[src] = g
+	for node := range children(src.Node, "element", "any", "group", "sequence", "choice") {
+		if p := l.particle(src.at(node)); p != nil {
+			g.Particles = append(g.Particles, p)
+		}
+	}
+	return g
+}
+
+func (s Source) occurs(attribute string) int {
+	value := cmp.Or(s.Node.Attr(attribute), "1")
+	if value == "unbounded" && attribute == "maxOccurs" {
+		return Unbounded
+	}
+	if !BuiltinNamed("nonNegativeInteger").Parses([]byte(value)) {
+		s.Schema.problem(s.Node, fmt.Sprintf("expected a count for %s but found %q", attribute, value))
+		return 1
+	}
+	n, _ := strconv.Atoi(value) // a count out of range comes back as the largest int
+	return n
+}
+
+func (s Source) wildcard() *Wildcard {
+	w := &Wildcard{Process: cmp.Or(s.Node.Attr("processContents"), "strict")}
+	list, listed := s.Node.Lookup("namespace")
+	w.Except = !listed
+	for token := range strings.FieldsSeq(list) {
+		switch token {
+		case "##any":
+			w.Except = true
+		case "##other":
+			w.Except, w.Namespaces = true, []string{s.Schema.TargetNamespace, ""}
+		case "##targetNamespace":
+			w.Namespaces = append(w.Namespaces, s.Schema.TargetNamespace)
+		case "##local":
+			w.Namespaces = append(w.Namespaces, "")
+		default:
+			w.Namespaces = append(w.Namespaces, token)
+		}
+	}
+	return w
+}

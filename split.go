@@ -1,0 +1,108 @@
+package sheaf
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+
+	"github.com/sheaf-engine/sheaf/internal/catalog"
+	"github.com/sheaf-engine/sheaf/internal/inorder"
+	"github.com/sheaf-engine/sheaf/internal/message"
+	"github.com/sheaf-engine/sheaf/internal/pipeline"
+)
+
+// SplitOptions say how to split. They need Schemas, At or both.
+type SplitOptions struct {
+	Schemas *Schemas
+	// At makes records of the children at a path of local names, such as /Batch/Records.
+	At string
+	// Recoverable goes on after a bad record, which comes with an *Error that has Rejected set.
+	Recoverable bool
+	// AllowUnrecognized accepts records that no schema describes.
+	AllowUnrecognized bool
+	// Warn, if not nil, is told of likely mistakes that did not stop the split.
+	Warn func(warning string)
+	Limits
+}
+
+// Split yields the records of the batch in r, in order. Input may be in any
+// supported encoding, and gzipped. Memory follows the largest record, not the batch.
+//
+// Records are yielded as they are found, so some may precede an error that refuses
+// the batch: for all or nothing, act on them only once the loop has ended well.
+// Leaving the loop early waits for any read of r that is under way.
+func Split(ctx context.Context, r io.Reader, opts SplitOptions) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		var result pipeline.Result
+		var err error
+		chunks := make(chan message.Chunk, 4)
+		go func() {
+			defer close(chunks)
+			result, err = opts.run(ctx, r, chunks)
+		}()
+		defer func() {
+			cancel()
+			for range chunks { //nolint:revive // waits until nothing reads r
+			}
+		}()
+
+		for c := range chunks {
+			for i := range c.Records {
+				if !yield(newRecord(&c, i)) {
+					return
+				}
+			}
+		}
+		for _, warning := range result.Warnings {
+			if opts.Warn != nil {
+				opts.Warn(warning)
+			}
+		}
+		if err != nil {
+			yield(Record{}, publicError(err))
+		}
+	}
+}
+
+func newRecord(c *message.Chunk, i int) (Record, error) {
+	m := &c.Records[i]
+	record := Record{c.First + int64(i), m.Type, m.Body, m}
+	if m.Fault == nil {
+		return record, nil
+	}
+	err := newError(m.Fault)
+	err.Rejected = true
+	return record, err
+}
+
+func (o SplitOptions) run(ctx context.Context, r io.Reader, out chan<- message.Chunk) (pipeline.Result, error) {
+	opts, err := o.options(o.Schemas)
+	switch {
+	case err != nil:
+	case o.At != "":
+		opts.At, err = catalog.BodyPath(o.At)
+	case o.Schemas == nil:
+		err = errors.New("SplitOptions needs Schemas or At")
+	}
+	if err != nil {
+		return pipeline.Result{}, err
+	}
+	opts.Recoverable, opts.AllowUnrecognized, opts.Context = o.Recoverable, o.AllowUnrecognized, true
+	sink := func(chunks []message.Chunk, turn inorder.Turn) error {
+		copies := make([]message.Chunk, len(chunks))
+		for i := range chunks {
+			copies[i] = chunks[i].Clone()
+		}
+		if err := turn(); err != nil {
+			return err
+		}
+		for _, c := range copies {
+			out <- c
+		}
+		return nil
+	}
+	return pipeline.Split(ctx, input(r), opts, func() message.Sink { return sink })
+}
