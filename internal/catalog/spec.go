@@ -32,6 +32,8 @@ type Spec struct {
 	AnyRecord bool
 
 	Fields []Field
+	// Properties has the property of each field.
+	Properties []*message.Property
 	// Steps is Body and the paths of Fields as one tree. These are its steps for the root.
 	Steps []*Step
 }
@@ -94,6 +96,7 @@ func (s *Spec) compileSteps() {
 		add(s.Body, func(step *Step) { step.BodyBelow = true }).Body = true
 	}
 	for i, f := range s.Fields {
+		s.Properties = append(s.Properties, f.Property)
 		last := add(f.Path, func(step *Step) { step.FieldsBelow = append(step.FieldsBelow, i) })
 		last.Fields = append(last.Fields, i)
 	}

@@ -157,8 +157,7 @@ func (a *Assembler) checkHeader(r *message.Record) {
 
 // differs returns a value of r's that is not the one in an open envelope's header.
 func (a *Assembler) differs(open, wanted *building, r *message.Record) *message.Value {
-	for i := range open.spec.Fields {
-		p := open.spec.Fields[i].Property
+	for _, p := range open.spec.Properties {
 		if v := a.value(p, wanted.source, r); v != nil && p != a.opts.Count {
 			if j := message.Index(open.values, p); j < 0 || !bytes.Equal(open.values[j].Text, v.Text) {
 				return v
@@ -193,8 +192,8 @@ func (a *Assembler) reopen(keep int, r *message.Record) error {
 		}
 	}
 	for _, b := range a.wanted[keep:] {
-		for _, f := range b.spec.Fields {
-			if v := a.value(f.Property, b.source, r); v != nil {
+		for _, p := range b.spec.Properties {
+			if v := a.value(p, b.source, r); v != nil {
 				b.values = append(b.values, message.Value{Property: v.Property, Text: bytes.Clone(v.Text)})
 			}
 		}
@@ -212,7 +211,7 @@ func (a *Assembler) reopen(keep int, r *message.Record) error {
 func (a *Assembler) checkOptions() error {
 	check := func(p *message.Property, among []building) error {
 		for _, b := range among {
-			if slices.ContainsFunc(b.spec.Fields, func(f catalog.Field) bool { return f.Property == p }) {
+			if slices.Contains(b.spec.Properties, p) {
 				return nil
 			}
 		}

@@ -68,16 +68,8 @@ func (d *demoter) noteBlank(p *message.Property, selfClosed bool) {
 	d.blanks = append(d.blanks, b)
 }
 
-// demote fills the blanks of the record at lines[start:], and completes its
-// values from the context.
-func (d *demoter) demote(lines []byte, start int, sc *scope) []byte {
-	for _, v := range d.given {
-		if i := message.Index(sc.values, v.Property); i < 0 {
-			sc.values = append(sc.values, v)
-		} else if len(sc.values[i].Text) == 0 {
-			sc.values[i] = v
-		}
-	}
+// fillBlanks fills in the record at lines[start:].
+func (d *demoter) fillBlanks(lines []byte, start int) []byte {
 	if len(d.blanks) == 0 {
 		return lines
 	}

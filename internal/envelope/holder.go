@@ -104,6 +104,10 @@ func (h *holder) envelope(e *message.Envelope, held *heldChunk, isOpen func(*mes
 		h.number(closedEnvelope, e.First)
 		h.text([]byte(e.Type))
 		h.values(e.Values)
+		h.number(int64(len(e.Promotes)))
+		for _, p := range e.Promotes {
+			h.number(indexOf(&h.properties, p))
+		}
 	}
 	h.number(noEnvelope)
 }
@@ -190,7 +194,12 @@ func (d *heldReader) envelope(previous *message.Envelope) *message.Envelope {
 	case openEnvelope:
 		return d.open[d.number()]
 	case closedEnvelope:
-		return &message.Envelope{First: d.number(), Type: string(d.text()), Values: d.values(), Outer: d.envelope(nil)}
+		e := &message.Envelope{First: d.number(), Type: string(d.text()), Values: d.values()}
+		for range d.number() {
+			e.Promotes = append(e.Promotes, d.properties[d.number()])
+		}
+		e.Outer = d.envelope(nil)
+		return e
 	}
 	return nil
 }

@@ -1,8 +1,6 @@
 package envelope
 
 import (
-	"bytes"
-
 	"github.com/sheaf-engine/sheaf/internal/catalog"
 	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
@@ -15,6 +13,7 @@ type promoter struct {
 	captures []capture // open elements whose text is a property's value
 	captured []byte
 	scratch  []byte
+	values   []message.Value
 	demoter
 }
 
@@ -34,9 +33,9 @@ func (p *promoter) reset() {
 }
 
 func (w *walker) wanted(at watch) bool {
-	found := w.scopes[at.scope].found
+	fields := w.scopes[at.scope].fields
 	for _, field := range at.step.FieldsBelow {
-		if !found[field] {
+		if !fields[field].found {
 			return true
 		}
 	}
@@ -45,6 +44,14 @@ func (w *walker) wanted(at watch) bool {
 
 func passes(t *catalog.Test, s *scan.Scanner) bool {
 	return (t.AnyLocal || t.Name.Local == string(s.Local())) && (t.AnySpace || t.Name.Space == string(s.Space()))
+}
+
+func attributePasses(t *catalog.Test, s *scan.Scanner, i int) bool {
+	if !t.AnyLocal && t.Name.Local != string(s.AttrLocal(i)) {
+		return false
+	}
+	space := s.Attr(i).Space
+	return string(space) != scan.XMLNSNamespace && (t.AnySpace || t.Name.Space == string(space))
 }
 
 // enterRoot tries the innermost scope's paths on its root element.
@@ -59,7 +66,7 @@ func (w *walker) enterRoot(s *scan.Scanner) error {
 		}
 	}
 	// A root attribute that is not here will not come later, so no record need wait for it.
-	for i := 0; sc.envelope != nil && i < len(sc.found) && sc.pending > 0; i++ {
+	for i := 0; sc.envelope != nil && i < len(sc.fields) && sc.pending > 0; i++ {
 		if path := sc.spec.Fields[i].Path; len(path) == 2 && path[1].Attribute {
 			sc.claim(i)
 		}
@@ -102,7 +109,7 @@ func (w *walker) enter(s *scan.Scanner, step *catalog.Step, n int) error {
 	if len(step.Fields) == 0 {
 		return nil
 	}
-	if s.NumAttrs() > 0 && isNil(s) {
+	if value := string(nilAttribute(s)); value == "true" || value == "1" {
 		for _, field := range step.Fields {
 			w.scopes[n].claim(field)
 		}
@@ -115,25 +122,23 @@ func (w *walker) enter(s *scan.Scanner, step *catalog.Step, n int) error {
 	return nil
 }
 
-func isNil(s *scan.Scanner) bool {
+// nilAttribute returns the start tag's xsi:nil, or nil if it has none.
+func nilAttribute(s *scan.Scanner) []byte {
 	for i := range s.NumAttrs() {
 		if string(s.AttrLocal(i)) == "nil" && string(s.Attr(i).Space) == xsd.InstanceNamespace {
-			value := string(scan.TrimSpace(s.Attr(i).Raw))
-			return value == "true" || value == "1"
+			return scan.TrimSpace(s.Attr(i).Raw)
 		}
 	}
-	return false
+	return nil
 }
 
 func (w *walker) promoteAttribute(s *scan.Scanner, step *catalog.Step, n int) error {
+	sc := &w.scopes[n]
 	for i := range s.NumAttrs() {
-		if !step.AnyLocal && step.Name.Local != string(s.AttrLocal(i)) {
-			continue
-		}
-		if a := s.Attr(i); step.Name.Space == string(a.Space) && !step.AnySpace || step.AnySpace && string(a.Space) != scan.XMLNSNamespace {
-			w.scratch = scan.AppendValue(w.scratch[:0], a.Raw)
+		if attributePasses(&step.Test, s, i) {
+			w.scratch = scan.AppendValue(w.scratch[:0], s.Attr(i).Raw)
 			for _, field := range step.Fields {
-				if err := w.promote(s, n, field, w.scratch); err != nil {
+				if err := w.refuse(s, sc, sc.promote(field, w.scratch)); err != nil {
 					return err
 				}
 			}
@@ -141,8 +146,8 @@ func (w *walker) promoteAttribute(s *scan.Scanner, step *catalog.Step, n int) er
 		}
 	}
 	for _, field := range step.Fields {
-		if fallback := w.scopes[n].spec.Fields[field].Default; fallback != nil {
-			if err := w.promote(s, n, field, []byte(fallback.Value)); err != nil {
+		if fallback := sc.spec.Fields[field].Default; fallback != nil {
+			if err := w.refuse(s, sc, sc.promote(field, []byte(fallback.Value))); err != nil {
 				return err
 			}
 		}
@@ -151,23 +156,15 @@ func (w *walker) promoteAttribute(s *scan.Scanner, step *catalog.Step, n int) er
 }
 
 // endCaptures promotes the text of the element that has just ended.
-func (w *walker) endCaptures(s *scan.Scanner, ended level) error {
+func (w *walker) endCaptures(s *scan.Scanner, ended *level) error {
 	for _, c := range w.captures[ended.captures:] {
 		for _, field := range c.step.Fields {
 			sc, text := &w.scopes[c.scope], w.captured[c.from:]
 			f := &sc.spec.Fields[field]
-			if len(text) == 0 && w.given != nil && f.Default == nil && !ended.hasChild && !sc.found[field] {
+			if len(text) == 0 && w.given != nil && f.Default == nil && !ended.hasChild && !sc.fields[field].found {
 				w.noteBlank(f.Property, c.selfClosed)
 			}
-			// As in BizTalk, <f/> is promoted, with its default, and <f></f> is not.
-			if len(text) == 0 && !c.selfClosed {
-				sc.claim(field)
-				continue
-			}
-			if len(text) == 0 && f.Default != nil {
-				text = []byte(f.Default.Value)
-			}
-			if err := w.promote(s, c.scope, field, text); err != nil {
+			if err := w.refuse(s, sc, sc.promoteText(field, text, c.selfClosed)); err != nil {
 				return err
 			}
 		}
@@ -178,43 +175,13 @@ func (w *walker) endCaptures(s *scan.Scanner, ended level) error {
 	return nil
 }
 
-// claim reports whether this is a field's first occurrence, which is the one that counts.
-func (sc *scope) claim(field int) bool {
-	if sc.found[field] {
-		return false
-	}
-	sc.found[field] = true
-	sc.pending--
-	return true
-}
-
-func (w *walker) promote(s *scan.Scanner, n, field int, text []byte) error {
-	sc := &w.scopes[n]
-	if !sc.claim(field) {
+// refuse acts on a value that does not parse, if cause is not nil.
+func (w *walker) refuse(s *scan.Scanner, sc *scope, cause error) error {
+	switch {
+	case cause == nil:
 		return nil
+	case sc.envelope != nil:
+		return w.fault(s.Position(), cause.Error())
 	}
-	p, from := sc.spec.Fields[field].Property, len(sc.text)
-	sc.text = append(sc.text, text...)
-	text = p.Type.Normalize(sc.text[from:])
-	if p.Type.Family != xsd.Textual {
-		if len(text) == 0 {
-			return nil
-		}
-		if err := p.Check(text); err != nil {
-			if sc.envelope != nil {
-				return w.fault(s.Position(), err.Error())
-			}
-			return w.reject(s, err)
-		}
-	}
-	values := &sc.values
-	if sc.envelope != nil {
-		values, text = &sc.envelope.Values, bytes.Clone(text)
-	}
-	if i := message.Index(*values, p); i < 0 {
-		*values = append(*values, message.Value{Property: p, Text: text})
-	} else if len((*values)[i].Text) == 0 {
-		(*values)[i].Text = text
-	}
-	return nil
+	return w.reject(s, cause)
 }

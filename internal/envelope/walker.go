@@ -25,6 +25,7 @@ type walker struct {
 	scopes []scope // open envelopes, outermost first, then the open record
 	skipTo int     // depth that the scanner is skipping to, or -1
 	promoter
+	shapes []*bodyShapes
 
 	record         openRecord
 	loose          looseText
@@ -44,23 +45,10 @@ type level struct {
 	hasCData          bool
 }
 
-// A scope is an envelope or a record whose properties are being gathered.
-type scope struct {
-	spec    *catalog.Spec
-	found   []bool // for each of spec.Fields
-	pending int
-	values  []message.Value
-	text    []byte
-
-	envelope *message.Envelope // nil for a record
-	start    scan.Position
-	bodies   int
-	misnamed bool // the body XPath starts with another root's name
-}
-
 type openRecord struct {
 	open         bool
 	messageType  string
+	offset       int64
 	level, depth int
 	watched      bool // an envelope has a property inside it
 	fault        *message.Fault
@@ -90,7 +78,7 @@ func (w *walker) reset() {
 func (w *walker) assume(body *catalog.Spec) {
 	w.reset()
 	if w.guessing = true; body != nil {
-		w.scopes = append(w.scopes, scope{spec: body})
+		w.openScope(body)
 	}
 }
 
@@ -148,6 +136,9 @@ func (w *walker) walk(s *scan.Scanner, marks *scan.Marks[*catalog.Spec]) (full b
 			k = s.SkipTo(w.skipTo)
 		} else {
 			if !w.record.open && len(w.captures) == 0 && len(w.loose.raw) == 0 {
+				if marks == nil && w.replay(s) {
+					return true, nil
+				}
 				s.SkipSpace()
 			}
 			k = s.Next()
@@ -187,7 +178,8 @@ func (w *walker) start(s *scan.Scanner, marks *scan.Marks[*catalog.Spec]) error 
 	parent := &w.levels[n-1]
 	parent.hasChild = true
 	inBody, from, to := parent.body, parent.watches, len(w.watches)
-	w.levels = append(w.levels, level{watches: to, captures: len(w.captures)})
+	w.levels = append(w.levels, level{})
+	w.levels[n].watches, w.levels[n].captures = to, len(w.captures)
 	if from < to {
 		if err := w.follow(s, from, to); err != nil {
 			return err
@@ -225,14 +217,16 @@ func (w *walker) child(s *scan.Scanner) error {
 	top.root = true
 	sc := w.openScope(t.spec)
 	if t.spec.Envelope {
-		sc.envelope = &message.Envelope{Outer: outer, Type: t.messageType, First: w.count + 1}
+		sc.envelope = &message.Envelope{Outer: outer, Type: t.messageType, First: w.count + 1, Promotes: t.spec.Properties}
 		sc.start, sc.misnamed, w.ahead = s.Position(), !t.spec.Body[0].Matches(t.name), w.ahead[:0]
 		if w.guessing {
 			w.envelopes = append(w.envelopes, sc.envelope)
 		}
 		return w.enterRoot(s)
 	}
-	w.record = openRecord{true, t.messageType, len(w.levels) - 1, s.Depth(), len(w.watches) > top.watches, nil}
+	r := &w.record
+	r.open, r.messageType, r.fault, r.offset = true, t.messageType, nil, s.Offset()
+	r.level, r.depth, r.watched = len(w.levels)-1, s.Depth(), len(w.watches) > top.watches
 	s.Keep()
 	if t.err != nil {
 		return w.reject(s, t.err)
@@ -244,13 +238,15 @@ func (w *walker) child(s *scan.Scanner) error {
 }
 
 func (w *walker) openScope(spec *catalog.Spec) *scope {
-	w.scopes = slices.Grow(w.scopes, 1)[:len(w.scopes)+1] // keeps the last scope's buffers
+	if len(w.scopes) == cap(w.scopes) {
+		w.scopes = slices.Grow(w.scopes, 1)
+	}
+	w.scopes = w.scopes[:len(w.scopes)+1] // with the buffers of the last scope to stand there
 	sc := &w.scopes[len(w.scopes)-1]
 	sc.spec, sc.pending, sc.bodies, sc.envelope = spec, len(spec.Fields), 0, nil
-	sc.values, sc.text = sc.values[:0], sc.text[:0]
-	if sc.pending > 0 {
-		sc.found = slices.Grow(sc.found[:0], sc.pending)[:sc.pending]
-		clear(sc.found)
+	sc.fields, sc.text = sc.fields[:0], sc.text[:0]
+	for range spec.Fields {
+		sc.fields = append(sc.fields, field{})
 	}
 	return sc
 }
@@ -268,7 +264,7 @@ func (w *walker) reject(s *scan.Scanner, cause error) error {
 
 func (w *walker) end(s *scan.Scanner) error {
 	w.skipTo = -1
-	top := w.levels[len(w.levels)-1]
+	top := &w.levels[len(w.levels)-1]
 	if len(w.captures) > top.captures {
 		if err := w.endCaptures(s, top); err != nil {
 			return err
@@ -291,10 +287,17 @@ func (w *walker) end(s *scan.Scanner) error {
 	default:
 		err = w.endEnvelope(top)
 	}
-	if err == nil && w.guessing && len(w.levels) == 1 && s.Boundary() {
-		w.reached.to, w.reached.dropped = w.out.Mark(), w.dropped
+	if err == nil {
+		w.boundary(s, 1)
 	}
 	return err
+}
+
+// boundary notes how far a guess has got, after n more children of a body.
+func (w *walker) boundary(s *scan.Scanner, n int) {
+	if w.guessing && len(w.levels) == 1 && s.Boundary(n) {
+		w.reached.to, w.reached.dropped = w.out.Mark(), w.dropped
+	}
 }
 
 func (w *walker) endRecord(s *scan.Scanner) error {
@@ -307,17 +310,35 @@ func (w *walker) endRecord(s *scan.Scanner) error {
 	if !ok {
 		return w.notWellFormed(s)
 	}
-	sc := &w.scopes[len(w.scopes)-1]
-	if w.given != nil {
-		lines = w.demote(lines, start, sc)
+	w.record.open = false
+	w.add(w.fillBlanks(lines, start), w.record.messageType, w.record.fault)
+	if w.record.fault == nil {
+		w.learn(s)
 	}
-	w.scopes, w.record.open = w.scopes[:len(w.scopes)-1], false
-	w.out.Add(lines, w.record.messageType, sc.values, cmp.Or(w.envelope(), w.givenEnvelope), w.record.fault)
-	w.count++
 	return nil
 }
 
-func (w *walker) endEnvelope(top level) error {
+// add closes a record's scope and adds the record, whose body is at the end of lines.
+func (w *walker) add(lines []byte, messageType string, fault *message.Fault) {
+	sc := &w.scopes[len(w.scopes)-1]
+	w.scopes, w.values = w.scopes[:len(w.scopes)-1], w.values[:0]
+	for i := range sc.fields { // in the schema's order, however they were found
+		if f := &sc.fields[i]; f.valued {
+			w.values = addValue(w.values, sc.spec.Fields[i].Property, sc.text[f.from:f.to])
+		}
+	}
+	for _, v := range w.given {
+		w.values = addValue(w.values, v.Property, v.Text)
+	}
+	envelope := w.envelope()
+	if envelope == nil {
+		envelope = w.givenEnvelope
+	}
+	w.out.Add(lines, messageType, w.values, envelope, fault)
+	w.count++
+}
+
+func (w *walker) endEnvelope(top *level) error {
 	sc := &w.scopes[len(w.scopes)-1]
 	// An envelope with nothing in it is an empty batch, wherever its body would be.
 	if sc.bodies == 0 && (top.hasChild || sc.misnamed) {

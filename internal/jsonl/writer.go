@@ -4,6 +4,7 @@ package jsonl
 import (
 	"bytes"
 	"io"
+	"slices"
 	"strconv"
 
 	"github.com/sheaf-engine/sheaf/internal/inorder"
@@ -90,11 +91,11 @@ func (e *encoder) prepare(r *message.Record) {
 	}
 }
 
-// overrides reports whether a record has a property that one of its envelopes has too.
+// overrides reports whether a record has a property that one of its envelopes promotes too.
 func overrides(r *message.Record) bool {
 	for _, v := range r.Values {
 		for envelope := r.Envelope; envelope != nil; envelope = envelope.Outer {
-			if message.Index(envelope.Values, v.Property) >= 0 {
+			if slices.Contains(envelope.Promotes, v.Property) {
 				return true
 			}
 		}

@@ -52,6 +52,8 @@ type Envelope struct {
 	Type   string
 	First  int64 // position of its first record, which tells it from its siblings
 	Values []Value
+	// Promotes lists the properties that it has a field for, with a value or not.
+	Promotes []*Property
 }
 
 // A Sink takes chunks, which are valid until it returns. Each worker has a sink

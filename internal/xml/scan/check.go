@@ -9,19 +9,39 @@ import (
 
 // Check reports the first fault of well-formedness in the UTF-8 in r.
 func Check(ctx context.Context, r io.Reader, maxSize int, how Sharing) error {
-	return Run(ctx, r, Options{MaxSize: maxSize, SkipUnread: true}, how, func() Lane[struct{}] { return checker{} })
+	return Run(ctx, r, Options{MaxSize: maxSize, SkipUnread: true}, how, func() Lane[nothing] { return new(checker) })
 }
 
-// checker is the lane that does nothing but scan.
-type checker struct{}
+type nothing = struct{}
 
-func (checker) Guess(s *Scanner, _ struct{}) {
-	for depth := s.Depth(); ; {
-		s.SkipSpace()
+// checker is the lane that does nothing but scan.
+type checker struct {
+	shapes Shapes[nothing]
+	latest []uint64 // by depth, the key of the latest element's name
+}
+
+// siblings passes over the element whose start tag is current, and any like it that follow.
+func (c *checker) siblings(s *Scanner) (n int, k Kind) {
+	offset := s.Offset()
+	if k = s.SkipTo(s.Depth() - 1); k != EndTag {
+		return 0, k
+	}
+	c.shapes.Learn(s, offset, c)
+	if n = 1; c.shapes.Fits(s) {
+		for ; c.shapes.Match(s); n++ {
+			c.shapes.Pass(s)
+		}
+	}
+	return n, k
+}
+
+func (c *checker) Guess(s *Scanner, _ nothing) {
+	for {
 		k := s.Next()
 		if k == StartTag {
-			if k = s.SkipTo(depth); k == EndTag {
-				s.Boundary()
+			var n int
+			if n, k = c.siblings(s); n > 0 {
+				s.Boundary(n)
 			}
 		}
 		if k == More {
@@ -33,17 +53,15 @@ func (checker) Guess(s *Scanner, _ struct{}) {
 	}
 }
 
-func (checker) Scan(s *Scanner, marks *Marks[struct{}], _ inorder.Turn) error {
+func (c *checker) Scan(s *Scanner, marks *Marks[nothing], _ inorder.Turn) error {
 	for {
-		var k Kind
-		if marks == nil && s.Depth() > 0 {
-			k = s.SkipTo(0)
-		} else {
-			k = s.Next()
+		k := s.Next()
+		if k == StartTag {
+			if marks.Mark(s, nothing{}); marks == nil && c.repeats(s) {
+				_, k = c.siblings(s)
+			}
 		}
 		switch k {
-		case StartTag:
-			marks.Mark(s, struct{}{})
 		case More, EOF:
 			return nil
 		case Failed:
@@ -53,6 +71,22 @@ func (checker) Scan(s *Scanner, marks *Marks[struct{}], _ inorder.Turn) error {
 	}
 }
 
-func (checker) Accept(int, struct{}, Position) bool    { return true }
-func (checker) Settle(err error, _ inorder.Turn) error { return err }
-func (checker) Deliver(inorder.Turn) error             { return nil }
+// repeats reports whether the current start tag has the name of the last one at its depth.
+func (c *checker) repeats(s *Scanner) bool {
+	depth, key := s.Depth(), s.key(s.tag.at, s.tag.end)
+	for len(c.latest) <= depth {
+		c.latest = append(c.latest, 0)
+	}
+	same := c.latest[depth] == key
+	c.latest[depth] = key
+	return same
+}
+
+func (*checker) Element(*Scanner, nothing) (label nothing, capture, ok bool) {
+	return label, false, true
+}
+func (*checker) Attribute(*Scanner, nothing, int) (label nothing, capture bool) { return label, false }
+
+func (*checker) Accept(int, nothing, Position) bool     { return true }
+func (*checker) Settle(err error, _ inorder.Turn) error { return err }
+func (*checker) Deliver(inorder.Turn) error             { return nil }

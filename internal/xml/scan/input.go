@@ -64,8 +64,13 @@ func (s *Scanner) unscanned(n int) []byte {
 	if data == nil {
 		s.leaveWindow()
 		s.origin = s.position(s.pos)
-		data = s.window.unload()
-		data = data[:copy(data, data[s.pos:])]
+		rest := s.window.unload()[s.pos:]
+		// The kernel copies much faster to an aligned address, so that is where rest ends.
+		lead := -len(rest) & 63
+		if need := lead + len(rest) + n + padding; cap(s.store) < need {
+			s.store = make([]byte, need+need/8)
+		}
+		data = append(s.store[lead:lead], rest...)
 		s.start, s.pos, s.cursor, s.cursorAt, s.keep.from = 0, 0, 0, s.origin, 0
 		if s.want = 0; len(data) >= longToken {
 			s.want = min(2*len(data), s.maxSize+longToken)

@@ -3,6 +3,7 @@ package scan
 import (
 	"bytes"
 	"fmt"
+	"slices"
 )
 
 // carryAllBelow is the size up to which every binding in scope is copied to a kept
@@ -104,14 +105,16 @@ func (s *Scanner) AppendKept(dst []byte) ([]byte, bool) {
 		k.partial = s.ns.appendMentioned(k.partial[:0], first, k.number)
 		k.carry = k.partial
 	}
-	if len(k.carry) > 0 {
-		dst, first = append(append(dst, first[:k.head]...), k.carry...), first[k.head:]
+	dst = slices.Grow(dst, len(first)+len(k.carry)+len(rest)+1) // once, if it is huge
+	return append(appendCarrying(dst, first, k.head, k.carry), rest...), true
+}
+
+// appendCarrying appends an element with declarations added at head.
+func appendCarrying(dst, element []byte, head int, declarations []byte) []byte {
+	if len(declarations) > 0 {
+		dst, element = append(append(dst, element[:head]...), declarations...), element[head:]
 	}
-	dst = append(dst, first...)
-	if len(rest) > 0 {
-		dst = append(dst, rest...)
-	}
-	return dst, true
+	return append(dst, element...)
 }
 
 // spill copies the kept element's part of the window, up to end.

@@ -52,7 +52,7 @@ func (m *Marks[P]) mark(s *Scanner, place P) {
 		return // an outer level is still repeating
 	}
 	m.moved = depth
-	m.current.Store(&mark[P]{append([]byte{'<'}, s.Name()...), int(now - before), s.parentState(), place})
+	m.current.Store(&mark[P]{append([]byte{'<'}, s.Name()...), int(now - before), s.stateAt(depth - 1), place})
 }
 
 // passed notes a run that the scanner has jumped, as if its last sibling had been marked.

@@ -193,6 +193,9 @@ func checkBinding(prefix, uri []byte) (problem string) {
 }
 
 func (s *Scanner) checkPrefix(name qname) bool {
+	if n := name.local - 1 - name.at; n <= 8 && s.ns.known(s.bytes.short(name.at, n)) {
+		return true
+	}
 	p := s.prefix(name)
 	if s.ns.find(p) != unbound {
 		return true

@@ -25,9 +25,10 @@ import (
 // guess never reports an error: it stops short, and the true scanner meets it.
 
 const (
-	maxRuns     = 8        // guesses in one block
-	maxBlock    = 4 << 20  // blocks grow to hold several large siblings
-	maxInFlight = 16 << 20 // in the blocks of all workers
+	directBlocks = 3        // read before any sharing starts; they begin small
+	maxRuns      = 8        // guesses in one block
+	maxBlock     = 4 << 20  // blocks grow to hold several large siblings
+	maxInFlight  = 16 << 20 // in the blocks of all workers
 )
 
 // A Lane does one worker's share of a job on a document. P is whatever else than
@@ -66,13 +67,13 @@ func Run[P comparable](ctx context.Context, r io.Reader, opts Options, how Shari
 	defer d.scanner.release()
 	d.marks.block = cmp.Or(how.Block, blockSize)
 	d.marks.largest = cmp.Or(how.Block, min(maxBlock, maxInFlight/workers))
-	return inorder.Run(workers, 1, func() inorder.Worker { return &worker[P]{document: d, lane: newLane()} })
+	return inorder.Run(workers, directBlocks, func() inorder.Worker { return &worker[P]{document: d, lane: newLane()} })
 }
 
 var scanners = sync.Pool{New: func() any { return new(Scanner) }}
 
 func (s *Scanner) release() {
-	if s.src = nil; cap(s.buf)+cap(s.keep.spilled) <= maxBlock {
+	if s.src = nil; cap(s.buf)+cap(s.store)+cap(s.keep.spilled) <= maxBlock {
 		scanners.Put(s)
 	}
 }
@@ -81,7 +82,7 @@ type document[P comparable] struct {
 	ctx    context.Context
 	opts   Options
 	shared bool
-	begun  bool
+	taken  int
 
 	gate    inorder.Gate // guards scanner and marks
 	scanner *Scanner
@@ -113,15 +114,15 @@ func (w *worker[P]) Take() (last bool) {
 		w.direct, w.block = false, w.block[:0]
 		return true
 	}
-	if w.direct = !w.shared || !w.begun; w.direct {
-		w.begun = true
+	if w.direct = !w.shared || w.taken < directBlocks; w.direct {
+		w.taken++
 		w.scanner.Fill(w.marks.block)
 		return w.scanner.final
 	}
 	size := w.marks.block
 	if mark := w.marks.current.Load(); mark != nil {
 		// Room for several large siblings, but not for so many small ones that their bookkeeping swells.
-		size = min(max(min(size, 8192*mark.span), 16*mark.span), w.marks.largest)
+		size = min(max(min(size, 8192*mark.span), 16*mark.span&^63), w.marks.largest)
 	}
 	w.block = slices.Grow(w.block[:0], size+padding)
 	var n int
@@ -218,9 +219,9 @@ type boundary struct {
 	reached       bool // the guess ended for want of input or of room
 }
 
-// Boundary tells a guessing scanner that a sibling has just ended. It reports
+// Boundary tells a guessing scanner that n more siblings have just ended. It reports
 // false if that is within an entity, where a run cannot end.
-func (s *Scanner) Boundary() bool {
+func (s *Scanner) Boundary(n int) bool {
 	pos := s.pos
 	if len(s.frames) > 0 {
 		if s.frames[0].entity != nil {
@@ -229,7 +230,7 @@ func (s *Scanner) Boundary() bool {
 		pos = s.frames[0].pos
 	}
 	s.boundary.pos, s.boundary.expanded = pos, s.expanded
-	s.boundary.siblings++
+	s.boundary.siblings += n
 	return true
 }
 
@@ -263,9 +264,9 @@ type state struct {
 	todo       uint8
 }
 
-// parentState returns the state just before the current start tag.
-func (s *Scanner) parentState() state {
-	depth, n := len(s.open)-1, len(s.ns.bindings)
+// stateAt returns the state between the children of the open element at depth.
+func (s *Scanner) stateAt(depth int) state {
+	n := len(s.ns.bindings)
 	for s.ns.bindings[n-1].depth > depth {
 		n--
 	}

@@ -101,6 +101,7 @@ type Scanner struct {
 	sequence   bool
 	skipUnread bool
 	err        *Error
+	store      []byte // holds the window, unless a long token has outgrown it
 	scratch    []byte
 	order      []int
 }

@@ -158,7 +158,7 @@ const xmlnsEquals uint64 = 'x' | 'm'<<8 | 'l'<<16 | 'n'<<24 | 's'<<32 | '='<<40
 // restOfValue scans an attribute value from i and returns the place of its closing quote.
 func (s *Scanner) restOfValue(i int, quote byte, facts *uint8) (int, Kind) {
 	for {
-		switch i = s.markup.next(i); s.bytes.at(i) {
+		switch i = s.plainUntil(i, quote); s.bytes.at(i) {
 		case quote:
 			return i, consumed
 		case '<':
@@ -168,14 +168,10 @@ func (s *Scanner) restOfValue(i int, quote byte, facts *uint8) (int, Kind) {
 			if ref.problem != "" {
 				return 0, s.badReference(i, ref)
 			}
-			if ref.entity {
-				*facts |= tagEntities
-			}
+			*facts |= tagEntities
 			i = ref.end
-		case 0:
-			return 0, s.starved("the closing quote of an attribute value")
 		default:
-			i++
+			return 0, s.starved("the closing quote of an attribute value")
 		}
 	}
 }

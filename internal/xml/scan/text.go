@@ -8,40 +8,44 @@ import (
 // text scans character data. What precedes a fault, an entity or an unfinished
 // reference is returned first, so tokens join up the same way at any read size.
 func (s *Scanner) text() Kind {
-	i := s.start
-	for {
-		i = s.markup.next(i)
-		switch s.bytes.at(i) {
-		case '"', '\'':
-			i++
-			continue
-		case ']':
-			end, whole := s.match(i, "]]>")
-			if !whole && (end < s.end || s.exhausted()) {
-				i++
-				continue
-			}
-			if i == s.start && whole {
-				return s.fail(i, `"]]>" is not allowed in text; write it as ]]&gt;`)
-			}
-			if i == s.start {
-				return More
-			}
-		case '&':
-			ref := s.reference(i)
-			if ref.problem == "" && !ref.entity {
-				i = ref.end
-				continue
-			}
-			if i == s.start && ref.entity {
-				return s.enterEntity(ref.end)
-			}
-			if i == s.start {
-				return s.badReference(i, ref)
-			}
-		}
+	i := s.plainUntil(s.start, '<')
+	switch {
+	case i > s.start:
 		s.pos = i
 		return Text
+	case s.bytes.at(i) == '&':
+		ref := s.reference(i)
+		if ref.entity {
+			return s.enterEntity(ref.end)
+		}
+		return s.badReference(i, ref)
+	}
+	if _, whole := s.match(i, "]]>"); whole {
+		return s.fail(i, `"]]>" is not allowed in text; write it as ]]&gt;`)
+	}
+	return More
+}
+
+// plainUntil passes over text, if stop is "<", or else over an attribute value
+// that stop will close. It halts early at anything that needs a closer look.
+func (w *window) plainUntil(i int, stop byte) int {
+	for {
+		switch i = w.markup.next(i); w.bytes.at(i) {
+		case stop, '<', 0:
+			return i
+		case '&':
+			ref := w.reference(i)
+			if ref.problem != "" || ref.entity {
+				return i
+			}
+			i = ref.end
+			continue
+		case ']':
+			if end, whole := w.match(i, "]]>"); stop == '<' && (whole || end == w.end && !w.exhausted()) {
+				return i
+			}
+		}
+		i++
 	}
 }
 
@@ -52,7 +56,12 @@ type reference struct {
 	problem string // empty if it is well-formed
 }
 
+const ampReference uint64 = ('&' | 'a'<<8 | 'm'<<16 | 'p'<<24 | ';'<<32) << 24
+
 func (w *window) reference(i int) reference {
+	if w.bytes.short(i, len("&amp;")) == ampReference {
+		return reference{end: i + len("&amp;")}
+	}
 	if w.bytes.at(i+1) == '#' {
 		r, n := characterReference(w.buf[i : w.end+1])
 		switch end := i + n; {
