@@ -40,7 +40,7 @@ func openInput(name string) (io.ReadCloser, error) {
 		widenPipe(os.Stdin)
 		return io.NopCloser(os.Stdin), nil
 	}
-	f, err := os.Open(name)
+	f, err := openFile(name)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("cannot read %s: %w", name, pathErr.Err)
 	}

@@ -16,10 +16,10 @@ import (
 
 // A decoder reads one line at a time into buffers that it reuses.
 type decoder struct {
-	catalog *catalog.Catalog
-	json    jsontext.Decoder
-	input   bytes.Buffer
-	text    []byte
+	catalog         *catalog.Catalog
+	json            jsontext.Decoder
+	input           bytes.Buffer
+	text, unescaped []byte
 
 	body     []byte
 	values   []message.Value
@@ -42,14 +42,16 @@ func (d *decoder) line(line []byte) error {
 		case "properties":
 			return d.object(d.property)
 		case "body":
-			return d.readBody()
+			return d.readBody(line[d.json.InputOffset():])
 		case "envelopes":
 			return d.envelopes()
 		}
 		_, err := d.value()
 		return err
 	})
-	if err != nil {
+	if errors.Is(err, errLineRead) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	if _, err := d.json.ReadToken(); !errors.Is(err, io.EOF) {
@@ -89,17 +91,29 @@ func (d *decoder) value() (jsontext.Value, error) {
 	return v, nil
 }
 
-// unquote returns the text of a string that the JSON decoder has checked.
+// unquote returns the text of a string, number or boolean that the JSON decoder has checked.
 func (d *decoder) unquote(quoted []byte) []byte {
-	if bytes.IndexByte(quoted, '\\') < 0 {
-		return quoted[1 : len(quoted)-1 : len(quoted)-1]
-	}
 	from := len(d.text)
-	d.text, _ = jsontext.AppendUnquote(d.text, quoted)
+	if quoted[0] != '"' {
+		d.text = append(d.text, quoted...)
+	} else {
+		d.text, _ = jsontext.AppendUnquote(d.text, quoted)
+	}
 	return d.text[from:len(d.text):len(d.text)]
 }
 
-func (d *decoder) readBody() error {
+// errLineRead stops the JSON decoder when there is nothing left for it.
+var errLineRead = errors.New("the line has been read")
+
+// readBody is given what follows the key. The body is most of a line and as a rule
+// its last member, so that case has a fast path. The XML scanner checks its UTF-8.
+func (d *decoder) readBody(rest []byte) error {
+	if quoted, ok := bytes.CutPrefix(rest, []byte(`:"`)); ok {
+		if d.unescaped, rest, ok = cutString(d.unescaped[:0], quoted); ok && string(scan.TrimSpace(rest)) == "}" {
+			d.body = d.unescaped
+			return errLineRead
+		}
+	}
 	v, err := d.value()
 	if err != nil {
 		return err
@@ -117,14 +131,10 @@ func (d *decoder) property(key []byte) error {
 	if err != nil || p == nil || v.Kind() == 'n' { // no field could take a property that no schema promotes
 		return err
 	}
-	switch v.Kind() {
-	case '{', '[':
+	if v.Kind() == '{' || v.Kind() == '[' {
 		return fmt.Errorf("expected a string, number or boolean for property %s but found %s", p.Key, scan.Clip([]byte(v)))
-	case '"':
-		v = d.unquote(v)
-	default:
 	}
-	value, err := p.Parse(v)
+	value, err := p.Parse(d.unquote(v))
 	d.values = append(d.values, value)
 	return err
 }

@@ -11,31 +11,50 @@ const (
 	tops = 0x8080808080808080
 )
 
-// appendString appends valid UTF-8 as a JSON string, eight bytes at a step. A
-// general encoder would check the UTF-8 again, and take most of a split's time.
-func appendString(out, text []byte) []byte {
-	out = append(slices.Grow(out, len(text)+16), '"')
-	for len(text) >= 8 {
+// copyPlain appends text up to its first control character, quote or backslash,
+// eight bytes at a step, and returns the rest.
+func copyPlain(out, text []byte) (_, rest []byte) {
+	for ; len(text) >= 8; text = text[8:] {
 		w := binary.LittleEndian.Uint64(text)
 		out = binary.LittleEndian.AppendUint64(out, w)
-		// Subtracting sets the top bit of the first byte that is a control, a quote or a backslash.
-		special := ((w - ' '*ones) | (w ^ '"'*ones - ones) | (w ^ '\\'*ones - ones)) &^ w & tops
-		if special == 0 {
-			text = text[8:]
-			continue
-		}
-		n := bits.TrailingZeros64(special) / 8
-		out, text = appendEscape(out[:len(out)-8+n], text[n]), text[n+1:]
-	}
-	for _, c := range text {
-		if c < ' ' || c == '"' || c == '\\' {
-			out = appendEscape(out, c)
-		} else {
-			out = append(out, c)
+		// Subtracting sets the top bit of the first such byte.
+		if special := ((w - ' '*ones) | (w ^ '"'*ones - ones) | (w ^ '\\'*ones - ones)) &^ w & tops; special != 0 {
+			n := bits.TrailingZeros64(special) / 8
+			return out[:len(out)-8+n], text[n:]
 		}
 	}
-	return append(out, '"')
+	for ; len(text) > 0 && text[0] >= ' ' && text[0] != '"' && text[0] != '\\'; text = text[1:] {
+		out = append(out, text[0])
+	}
+	return out, text
 }
+
+// appendString appends valid UTF-8 as a JSON string. A general encoder would check
+// the UTF-8 again, and take most of a split's time.
+func appendString(out, text []byte) []byte {
+	out = append(slices.Grow(out, len(text)+16), '"')
+	for {
+		if out, text = copyPlain(out, text); len(text) == 0 {
+			return append(out, '"')
+		}
+		out, text = appendEscape(out, text[0]), text[1:]
+	}
+}
+
+// cutString undoes appendString, from just after the opening quote. It gives up on any other escape.
+func cutString(out, text []byte) (_, rest []byte, ok bool) {
+	for {
+		switch out, text = copyPlain(out, text); {
+		case len(text) > 0 && text[0] == '"':
+			return out, text[1:], true
+		case len(text) < 2 || text[0] != '\\' || escaped[text[1]] == 0:
+			return out, nil, false
+		}
+		out, text = append(out, escaped[text[1]]), text[2:]
+	}
+}
+
+var escaped = [256]byte{'"': '"', '\\': '\\', 'n': '\n', 'r': '\r', 't': '\t'}
 
 var shortEscapes = [256]byte{'"': '"', '\\': '\\', '\n': 'n', '\r': 'r', '\t': 't'}
 

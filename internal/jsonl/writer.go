@@ -13,7 +13,7 @@ import (
 )
 
 // flushAt bounds a worker's buffer, since every line repeats its inherited properties.
-const flushAt = 2 << 20
+const flushAt = 1 << 20
 
 // NewSink returns one worker's sink, which leaves out rejected records. If source
 // is not empty, each line names it.

@@ -134,8 +134,14 @@ func (w *window) match(i int, literal string) (end int, whole bool) {
 
 // find returns the place of the first literal at or after i, or end.
 func (w *window) find(i int, literal string) int {
-	if n := bytes.Index(w.buf[i:w.end], []byte(literal)); n >= 0 {
-		return i + n
+	for {
+		n := bytes.IndexByte(w.buf[i:w.end], literal[0])
+		if n < 0 {
+			return w.end
+		}
+		if _, whole := w.match(i+n, literal); whole {
+			return i + n
+		}
+		i += n + 1
 	}
-	return w.end
 }

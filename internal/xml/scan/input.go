@@ -65,18 +65,18 @@ func (s *Scanner) unscanned(n int) []byte {
 		s.leaveWindow()
 		s.origin = s.position(s.pos)
 		rest := s.window.unload()[s.pos:]
+		if s.want = 0; len(rest) >= longToken {
+			s.want = min(2*len(rest), s.maxSize+longToken)
+		}
 		// The kernel copies much faster to an aligned address, so that is where rest ends.
 		lead := -len(rest) & 63
-		if need := lead + len(rest) + n + padding; cap(s.store) < need {
-			s.store = make([]byte, need+need/8)
+		if need := lead + max(len(rest), s.want) + n + padding; cap(s.store) < need {
+			s.store = make([]byte, need+min(need, blockSize)/8)
 		}
 		data = append(s.store[lead:lead], rest...)
 		s.start, s.pos, s.cursor, s.cursorAt, s.keep.from = 0, 0, 0, s.origin, 0
-		if s.want = 0; len(data) >= longToken {
-			s.want = min(2*len(data), s.maxSize+longToken)
-		}
 	}
-	return slices.Grow(data, max(n, s.want-len(data))+padding)
+	return slices.Grow(data, n+padding)
 }
 
 // leaveWindow copies out whatever still points into the window.

@@ -105,7 +105,11 @@ func (s *Scanner) AppendKept(dst []byte) ([]byte, bool) {
 		k.partial = s.ns.appendMentioned(k.partial[:0], first, k.number)
 		k.carry = k.partial
 	}
-	dst = slices.Grow(dst, len(first)+len(k.carry)+len(rest)+1) // once, if it is huge
+	if len(dst) == 0 && len(k.spilled) >= longToken {
+		// Trading buffers spares a large element a second copy of itself.
+		dst, k.spilled = append(first, rest...), dst
+		return slices.Insert(dst, k.head, k.carry...), true
+	}
 	return append(appendCarrying(dst, first, k.head, k.carry), rest...), true
 }
 
@@ -124,7 +128,12 @@ func (s *Scanner) spill(end int) {
 		s.failKeptSize()
 		return
 	}
-	s.keep.spilled = append(s.keep.spilled, s.buf[s.keep.from:end]...)
+	k := &s.keep
+	if part := s.buf[k.from:end]; cap(k.spilled)-len(k.spilled) < len(part) {
+		k.spilled = append(slices.Grow(k.spilled, len(k.spilled)+len(part)), part...) // append alone grows too slowly
+	} else {
+		k.spilled = append(k.spilled, part...)
+	}
 }
 
 func (s *Scanner) failKeptSize() Kind {

@@ -15,6 +15,10 @@ type Marks[P comparable] struct {
 	moved int     // the depth that the mark was moved to during this block, or 0
 }
 
+// maxSharedState bounds the ancestors and bindings that a guess must copy, which
+// could otherwise cost more than scanning the block.
+const maxSharedState = 1000
+
 // A mark is a start tag to look for and the state to assume there.
 type mark[P comparable] struct {
 	tag   []byte // "<" and the name
@@ -45,6 +49,9 @@ func (m *Marks[P]) mark(s *Scanner, place P) {
 	before := m.seen[depth]
 	m.seen[depth] = now + 1
 	if before == 0 || now-before >= int64(m.largest/2) || m.moved != 0 && m.moved <= depth {
+		return
+	}
+	if depth+len(s.ns.bindings) > maxSharedState {
 		return
 	}
 	if old := m.current.Load(); old != nil && old.state.depth+1 < depth &&

@@ -15,6 +15,7 @@ const (
 var (
 	xmlnsNamespace = []byte(XMLNSNamespace)
 	keySeed        = maphash.MakeSeed()
+	keyFactor      = maphash.String(keySeed, "") | 1
 )
 
 // namespaces holds the bindings in scope: a stack, threaded by hash chains so
@@ -24,13 +25,11 @@ type namespaces struct {
 	text     []byte // each binding's prefix, then its URI
 	depth    int    // of the innermost element that binds a prefix
 
-	heads [buckets]int32  // the newest binding in each chain, or 0
-	keys  [buckets]uint64 // the key of that binding
+	heads []int32     // the newest binding in each chain, or 0; a power of two of them
+	keys  [256]uint64 // a cache of keys that are bound
 }
 
-const buckets = 1 << 9
-
-// Two bindings are always in place, and in no chain but for xml.
+// Two bindings are always in place.
 const (
 	unbound  = iota // what a failed lookup finds: no prefix, no URI
 	xmlBound        // the xml prefix
@@ -38,8 +37,8 @@ const (
 )
 
 type binding struct {
-	key          uint64
-	at, uri, end int // in text
+	key, hash    uint64 // of the prefix, and of the URI once that is needed
+	at, uri, end int    // in text
 	depth        int
 	chain, hides int32 // older bindings: the next in this bucket, and of this prefix
 	hidden       bool  // a newer binding has this prefix
@@ -75,7 +74,20 @@ func prefixOf(text []byte) prefix {
 	return prefix{viewOf(padded[:]).word(0), text}
 }
 
-func bucket(key uint64) uint64 { return (key ^ key>>32) * 0x9E3779B97F4A7C15 >> 55 }
+// spread mixes a key's bits, differently in each process, so that input cannot pick keys that collide.
+func spread(key uint64) uint32 { return uint32((key ^ key>>32) * keyFactor >> 32) }
+
+func (n *namespaces) head(key uint64) *int32 { return &n.heads[int(spread(key))&(len(n.heads)-1)] }
+
+func (n *namespaces) cached(key uint64) *uint64 { return &n.keys[spread(key)>>24] }
+
+func (n *namespaces) rehash() {
+	n.heads = make([]int32, max(32, 4*len(n.heads)))
+	for i := xmlBound; i < len(n.bindings); i++ {
+		head := n.head(n.bindings[i].key)
+		n.bindings[i].chain, *head = *head, int32(i)
+	}
+}
 
 func (n *namespaces) reset() {
 	if len(n.bindings) == 0 {
@@ -86,10 +98,10 @@ func (n *namespaces) reset() {
 }
 
 // known is a quick test that a short prefix is bound. It may miss one that is.
-func (n *namespaces) known(key uint64) bool { return n.keys[bucket(key)] == key }
+func (n *namespaces) known(key uint64) bool { return *n.cached(key) == key }
 
 func (n *namespaces) find(p prefix) int32 {
-	i := n.heads[bucket(p.key)]
+	i := *n.head(p.key)
 	for i != unbound {
 		b := &n.bindings[i]
 		if b.key == p.key && (len(p.text) <= 8 || bytes.Equal(n.text[b.at:b.uri], p.text)) {
@@ -103,14 +115,17 @@ func (n *namespaces) find(p prefix) int32 {
 func (n *namespaces) uri(i int32) []byte { return n.text[n.bindings[i].uri:n.bindings[i].end] }
 
 func (n *namespaces) bind(p prefix, uri []byte, depth int) {
-	h, at := bucket(p.key), len(n.text)
+	if len(n.bindings) > len(n.heads) {
+		n.rehash()
+	}
+	head, at := n.head(p.key), len(n.text)
 	n.text = append(append(n.text, p.text...), uri...)
 	hides := n.find(p)
 	n.bindings[hides].hidden = true
 	n.bindings = append(n.bindings, binding{
-		key: p.key, at: at, uri: at + len(p.text), end: len(n.text), depth: depth, chain: n.heads[h], hides: hides,
+		key: p.key, at: at, uri: at + len(p.text), end: len(n.text), depth: depth, chain: *head, hides: hides,
 	})
-	n.heads[h], n.keys[h], n.depth = int32(len(n.bindings)-1), p.key, depth
+	*head, *n.cached(p.key), n.depth = int32(len(n.bindings)-1), p.key, depth
 }
 
 // unbind drops the bindings of elements below depth.
@@ -118,8 +133,9 @@ func (n *namespaces) unbind(depth int) {
 	top := len(n.bindings) - 1
 	for ; n.bindings[top].depth > depth; top-- {
 		b := &n.bindings[top]
-		h := bucket(b.key)
-		n.heads[h], n.keys[h] = b.chain, n.bindings[b.chain].key
+		if *n.head(b.key) = b.chain; b.hides == unbound {
+			*n.cached(b.key) = 0
+		}
 		n.bindings[b.hides].hidden = false
 	}
 	n.bindings, n.text, n.depth = n.bindings[:top+1], n.text[:n.bindings[top].end], n.bindings[top].depth
@@ -144,6 +160,20 @@ func (s *Scanner) attrSpace(a *attribute) []byte {
 		return nil
 	}
 	return s.ns.uri(s.ns.find(s.prefix(a.qname)))
+}
+
+// attrKey is the same for two attributes that have the same namespace and local name.
+func (s *Scanner) attrKey(a *attribute) uint64 {
+	key := s.key(a.local, a.end)
+	if a.local == a.at {
+		return key
+	}
+	i := s.ns.find(s.prefix(a.qname))
+	b := &s.ns.bindings[i]
+	if b.hash == 0 {
+		b.hash = maphash.Bytes(keySeed, s.ns.uri(i))
+	}
+	return key ^ b.hash
 }
 
 // bindNamespaces applies the start tag's declarations and checks its attributes' prefixes.
@@ -185,6 +215,8 @@ func checkBinding(prefix, uri []byte) (problem string) {
 		return "the prefix xmlns and its namespace cannot be declared; remove this declaration"
 	case (string(prefix) == "xml") != (string(uri) == XMLNamespace):
 		return "the prefix xml and the namespace " + XMLNamespace + " belong only to each other; remove this declaration"
+	case len(uri) > MaxNamespace:
+		return fmt.Sprintf("this namespace is longer than the limit of %d bytes", MaxNamespace)
 	case len(prefix) > 0 && len(uri) == 0:
 		return fmt.Sprintf("expected a namespace for prefix %s but found an empty value; give one or remove the declaration",
 			Clip(prefix))
@@ -198,6 +230,7 @@ func (s *Scanner) checkPrefix(name qname) bool {
 	}
 	p := s.prefix(name)
 	if s.ns.find(p) != unbound {
+		*s.ns.cached(p.key) = p.key
 		return true
 	}
 	s.fail(name.at, fmt.Sprintf(`prefix %s in %s is not declared; add xmlns:%[1]s="..." to this element or one around it`,

@@ -25,10 +25,10 @@ import (
 // guess never reports an error: it stops short, and the true scanner meets it.
 
 const (
-	directBlocks = 3        // read before any sharing starts; they begin small
-	maxRuns      = 8        // guesses in one block
-	maxBlock     = 4 << 20  // blocks grow to hold several large siblings
-	maxInFlight  = 16 << 20 // in the blocks of all workers
+	directBlocks = 3       // read before any sharing starts; they begin small
+	maxRuns      = 8       // guesses in one block
+	maxBlock     = 1 << 20 // blocks grow to hold several large siblings
+	maxInFlight  = 6 << 20 // in the blocks of all workers
 )
 
 // A Lane does one worker's share of a job on a document. P is whatever else than
@@ -65,15 +65,15 @@ func Run[P comparable](ctx context.Context, r io.Reader, opts Options, how Shari
 	d := &document[P]{ctx: ctx, opts: opts, scanner: scanners.Get().(*Scanner), shared: workers > 1}
 	d.scanner.Reset(r, opts)
 	defer d.scanner.release()
-	d.marks.block = cmp.Or(how.Block, blockSize)
-	d.marks.largest = cmp.Or(how.Block, min(maxBlock, maxInFlight/workers))
+	d.marks.block = cmp.Or(how.Block, min(blockSize, maxInFlight/4/workers&^63))
+	d.marks.largest = cmp.Or(how.Block, min(maxBlock, maxInFlight/workers&^63))
 	return inorder.Run(workers, directBlocks, func() inorder.Worker { return &worker[P]{document: d, lane: newLane()} })
 }
 
 var scanners = sync.Pool{New: func() any { return new(Scanner) }}
 
 func (s *Scanner) release() {
-	if s.src = nil; cap(s.buf)+cap(s.store)+cap(s.keep.spilled) <= maxBlock {
+	if s.src = nil; cap(s.buf)+cap(s.store)+cap(s.keep.spilled) <= 4*maxBlock {
 		scanners.Put(s)
 	}
 }

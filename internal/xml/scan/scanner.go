@@ -31,6 +31,8 @@ const (
 	MaxDepth = 10_000
 	// MaxAttributes bounds the attributes of one element, and the namespace declarations in scope.
 	MaxAttributes = 100_000
+	// MaxNamespace bounds the length of a namespace, which may be copied to every record.
+	MaxNamespace = 8 << 10
 )
 
 // Kind says what Next found.
@@ -101,9 +103,9 @@ type Scanner struct {
 	sequence   bool
 	skipUnread bool
 	err        *Error
-	store      []byte // holds the window, unless a long token has outgrown it
+	store      []byte // holds the document's window
 	scratch    []byte
-	order      []int
+	seen       []int32
 }
 
 // New returns a scanner for UTF-8 with no byte order mark, as Decode yields.

@@ -23,6 +23,7 @@ type Shapes[L any] struct {
 	top         *shapeNode[L]
 	pieces      int
 	pause, wait int // elements to pass up before learning again
+	misses      int // since the last match
 	learner     *Scanner
 }
 
@@ -69,6 +70,10 @@ func (m *Shapes[L]) Fits(s *Scanner) bool { return m.top != nil && s.isIn(&m.con
 // Match reports whether the next thing but for whitespace is a whole element of
 // a known shape. It does not move the scanner; Pass or Append does. Fits must hold.
 func (m *Shapes[L]) Match(s *Scanner) bool {
+	// Where nothing matches, a look now and then is enough.
+	if m.misses++; m.misses > 64 && m.misses%16 != 0 {
+		return false
+	}
 	text, markup := s.bytes, s.markup
 	i := s.spaces(s.pos)
 	m.start, m.Values = i, m.Values[:0]
@@ -106,7 +111,7 @@ func (m *Shapes[L]) Match(s *Scanner) bool {
 				m.Root, m.carry, m.head = p.root.label, p.root.carry, value-p.closing
 			}
 			if p.next == nil {
-				m.end = i
+				m.end, m.misses = i, 0
 				return i-m.start <= s.maxSize
 			}
 		}

@@ -3,6 +3,7 @@ package scan
 import (
 	"bytes"
 	"fmt"
+	"math/bits"
 	"slices"
 )
 
@@ -188,48 +189,22 @@ func (s *Scanner) badName(i int, what string) Kind {
 
 // checkUnique refuses two attributes with the same namespace and local name.
 func (s *Scanner) checkUnique() bool {
-	compare := func(i, j int) int {
-		a, b := &s.attrs[i], &s.attrs[j]
-		if c := bytes.Compare(s.buf[a.local:a.end], s.buf[b.local:b.end]); c != 0 {
-			return c
-		}
-		return bytes.Compare(s.attrSpace(a), s.attrSpace(b))
-	}
-	repeated := len(s.attrs)
-	if len(s.attrs) <= 32 {
-		repeated = s.firstRepeatOfFew(compare)
-	} else {
-		s.order = s.order[:0]
-		for i := range s.attrs {
-			s.order = append(s.order, i)
-		}
-		slices.SortFunc(s.order, compare)
-		for n, i := range s.order[1:] {
-			if compare(i, s.order[n]) == 0 {
-				repeated = min(repeated, max(i, s.order[n]))
-			}
-		}
-	}
-	if repeated == len(s.attrs) {
-		return true
-	}
-	a := s.attrs[repeated]
-	s.fail(a.at, fmt.Sprintf("attribute %s appears twice in tag <%s>; keep one", Clip(s.buf[a.at:a.end]), Clip(s.Name())))
-	return false
-}
-
-func (s *Scanner) firstRepeatOfFew(compare func(i, j int) int) int {
-	var keys [32]uint64
+	size := 2 << bits.Len(uint(len(s.attrs)))
+	s.seen = slices.Grow(s.seen[:0], size)[:size] // a hash table of attribute numbers, from 1
+	clear(s.seen)
 	for i := range s.attrs {
 		a := &s.attrs[i]
-		keys[i] = s.key(a.local, a.end)
-		for j, key := range keys[:i] {
-			if key == keys[i] && compare(i, j) == 0 {
-				return i
+		slot := int(spread(s.attrKey(a))) & (size - 1)
+		for ; s.seen[slot] != 0; slot = (slot + 1) & (size - 1) {
+			b := &s.attrs[s.seen[slot]-1]
+			if bytes.Equal(s.buf[a.local:a.end], s.buf[b.local:b.end]) && bytes.Equal(s.attrSpace(a), s.attrSpace(b)) {
+				s.fail(a.at, fmt.Sprintf("attribute %s appears twice in tag <%s>; keep one", Clip(s.buf[a.at:a.end]), Clip(s.Name())))
+				return false
 			}
 		}
+		s.seen[slot] = int32(i + 1)
 	}
-	return len(s.attrs)
+	return true
 }
 
 func (s *Scanner) endTag() Kind {

@@ -85,9 +85,9 @@ func (r *utf16Reader) unit(b []byte) rune {
 	return rune(binary.LittleEndian.Uint16(b))
 }
 
-// narrow copies leading ASCII characters from src, eight at a step, and counts them.
-// It may overwrite a few bytes of dst beyond those.
-func narrow(dst, src []byte, bigEndian bool) (n int) {
+// narrowPortable copies leading ASCII characters from src, eight at a step, and
+// counts them. It may stop early, and may overwrite a few bytes of dst beyond them.
+func narrowPortable(dst, src []byte, bigEndian bool) (n int) {
 	nonASCII, shift := uint64(0xFF80FF80FF80FF80), 0
 	if bigEndian {
 		nonASCII, shift = 0x80FF80FF80FF80FF, 8

@@ -89,3 +89,8 @@ func splat(b byte) (v [32]byte) {
 	}
 	return v
 }
+
+// narrow is narrowPortable, sixteen characters at a step.
+//
+//go:noescape
+func narrow(dst, src []byte, bigEndian bool) (n int)
