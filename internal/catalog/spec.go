@@ -67,6 +67,14 @@ func At(body Path, root *Spec, messageType string) *Spec {
 	return s
 }
 
+// DescribeBody names an envelope's body path and where it comes from, for a message.
+func (s *Spec) DescribeBody() string {
+	if s.AnyRecord {
+		return "the path " + s.Body.String()
+	}
+	return fmt.Sprintf("the body XPath %s in %s", s.Body, s.Element.Where())
+}
+
 // AsDocument returns a spec that promotes what s does but unwraps nothing.
 func (s *Spec) AsDocument() *Spec {
 	whole := &Spec{Type: s.Type, Element: s.Element, Fields: s.Fields}

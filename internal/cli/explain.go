@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -129,7 +128,7 @@ func describe(x *pipeline.Explanation) string {
 	switch {
 	case x.Refusal != "":
 		s.row("Result", "refused: "+x.Refusal)
-		if slices.Contains(x.Faults, x.Refusal) && x.Rejected < x.Records {
+		if x.Recoverable && x.Rejected < x.Records {
 			s.row("Result", fmt.Sprintf("--recoverable would reject %d of %s and pass the rest", x.Rejected, plural(x.Records, "record")))
 		}
 	case x.Rejected > 0:

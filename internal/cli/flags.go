@@ -32,7 +32,12 @@ func (f *readFlags) addDisassembler(cmd *cobra.Command) {
 	f.addSchemas(cmd)
 	cmd.Flags().StringVar(&f.at, "at", "", "cut out the children of the element at `PATH`, such as /Batch/Records; needs no schema")
 	cmd.Flags().BoolVar(&f.opts.Recoverable, "recoverable", false, "reject only the bad records, and go on with the rest")
-	cmd.MarkFlagsOneRequired("schema", "at")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if len(f.schemas) == 0 && f.at == "" {
+			return usagef("give the schemas with -s, or say where to cut with --at")
+		}
+		return nil
+	}
 }
 
 func addSchemaFlag(cmd *cobra.Command, paths *[]string) {

@@ -49,6 +49,9 @@ func openInput(name string) (io.ReadCloser, error) {
 
 // withInput opens an input for use, and counts what is read towards p.
 func withInput(name string, p *progress, use func(pipeline.Input) error) error {
+	if info, err := os.Stat(name); err == nil && info.IsDir() {
+		return fmt.Errorf("expected %s to be a file but it is a folder; name the files in it", name)
+	}
 	r, err := p.open(name)
 	if err != nil {
 		return err

@@ -62,14 +62,14 @@ func follow(root *place, path catalog.Path) (places []*place, steps int) {
 	return places, steps
 }
 
-// isDocument reports whether an element has a schema file of its own, apart from the envelope's.
-func (d *diagnosis) isDocument(p *place, envelope *catalog.Spec) bool {
+// isDocument reports whether an element has a schema file of its own, apart from the outer envelope's.
+func (d *diagnosis) isDocument(p *place, outer *catalog.Spec) bool {
 	spec, _ := d.opts.Catalog.Lookup(p.Name, nil)
-	return spec != nil && (envelope.Element == nil || spec.Element.Schema != envelope.Element.Schema)
+	return spec != nil && (outer.Element == nil || spec.Element.Schema != outer.Element.Schema)
 }
 
 // recordsBelow finds the outermost place, from start down, whose children look like records.
-func (d *diagnosis) recordsBelow(start *place, envelope *catalog.Spec) (body, record *place) {
+func (d *diagnosis) recordsBelow(start *place, outer *catalog.Spec) (body, record *place) {
 	seen := map[*outline.Node]bool{}
 	for queue := []*place{start}; len(queue) > 0; queue = queue[1:] {
 		if seen[queue[0].Node] {
@@ -78,7 +78,7 @@ func (d *diagnosis) recordsBelow(start *place, envelope *catalog.Spec) (body, re
 		seen[queue[0].Node] = true
 		children := queue[0].children()
 		for _, c := range children {
-			if c.repeats || d.isDocument(c, envelope) {
+			if c.repeats || d.isDocument(c, outer) {
 				return queue[0], c
 			}
 		}
@@ -105,7 +105,7 @@ func LikelyBody(root *outline.Child) catalog.Path {
 	return path
 }
 
-func (d *diagnosis) envelope(node *outline.Child, spec *catalog.Spec) {
+func (d *diagnosis) body(node *outline.Child, spec *catalog.Spec) {
 	root := &place{Child: node, decl: spec.Element}
 	bodies, steps := follow(root, spec.Body)
 	if steps < len(spec.Body) {
@@ -122,13 +122,6 @@ func (d *diagnosis) envelope(node *outline.Child, spec *catalog.Spec) {
 			d.element(child, spec)
 		}
 	}
-}
-
-func subject(spec *catalog.Spec) string {
-	if spec.AnyRecord {
-		return "the path " + spec.Body.String()
-	}
-	return fmt.Sprintf("the body XPath %s in %s", spec.Body, spec.Element.Where())
 }
 
 func aimAt(body *place, spec *catalog.Spec) string {
@@ -165,7 +158,7 @@ func (d *diagnosis) noMatch(root *place, spec *catalog.Spec, reached []*place, s
 	} else if len(root.path()) == len(spec.Body) {
 		fix = aimAt(root, spec)
 	}
-	d.add(Refusal, fmt.Sprintf("%s matches nothing: %s; %s", subject(spec), where, fix))
+	d.add(Refusal, fmt.Sprintf("%s matches nothing: %s; %s", spec.DescribeBody(), where, fix), envelope.NoBody(spec))
 }
 
 func listNames(places []*place) string {
@@ -180,13 +173,24 @@ func listNames(places []*place) string {
 	return strings.Join(names, ", ")
 }
 
+// refusals returns why children of body are refused as records.
+func (d *diagnosis) refusals(body *place, spec *catalog.Spec) (causes []string) {
+	for _, child := range body.Children[:min(len(body.Children), 100)] {
+		if err := d.opts.Resolve(child.Name, spec).Err; err != nil {
+			causes = append(causes, err.Error())
+		}
+	}
+	return causes
+}
+
 // tooLow reports a body that is itself a record, or lies inside one.
 func (d *diagnosis) tooLow(body *place, spec *catalog.Spec) bool {
 	children := body.children()
 	if slices.ContainsFunc(children, func(c *place) bool { return d.isDocument(c, spec) }) {
 		return false
 	}
-	refused := slices.ContainsFunc(children, func(c *place) bool { return d.opts.Resolve(c.Name, spec).Err != nil })
+	refusals := d.refusals(body, spec)
+	refused := len(refusals) > 0
 	if !refused && slices.ContainsFunc(children, func(c *place) bool { return c.repeats }) {
 		return false
 	}
@@ -212,7 +216,7 @@ func (d *diagnosis) tooLow(body *place, spec *catalog.Spec) bool {
 		effect = "would become messages, and it has none"
 	}
 	d.add(Loss, fmt.Sprintf("%s is %s too low: %s is a record, so its fields %s; %s",
-		subject(spec), levels(len(body.path())-len(record.parent.path())), record.Name.Local, effect, aimAt(record.parent, spec)))
+		spec.DescribeBody(), levels(len(body.path())-len(record.parent.path())), record.Name.Local, effect, aimAt(record.parent, spec)), refusals...)
 	return true
 }
 
@@ -227,7 +231,7 @@ func (d *diagnosis) tooHigh(body *place, spec *catalog.Spec) bool {
 		wrapper = wrapper.parent
 	}
 	found := d.opts.Resolve(wrapper.Name, spec)
-	hasFields := slices.ContainsFunc(better.children(), (*place).isField) || len(better.Attrs) > 0
+	hasFields := slices.ContainsFunc(better.children(), (*place).isField) || len(better.Attrs) > 0 && !record.Repeats
 	switch {
 	case found.Spec != nil && found.Spec.Envelope, d.opts.Catalog.NearMiss(wrapper.Name, spec) != nil && found.Spec == nil:
 		return false
@@ -237,7 +241,8 @@ func (d *diagnosis) tooHigh(body *place, spec *catalog.Spec) bool {
 		return false
 	}
 	d.add(Warning, fmt.Sprintf("%s is %s too high: its child %s wraps the %s records, which would come out as one message; %s",
-		subject(spec), levels(len(better.path())-len(body.path())), wrapper.Name.Local, record.Name.Local, aimAt(better, spec)))
+		spec.DescribeBody(), levels(len(better.path())-len(body.path())), wrapper.Name.Local, record.Name.Local, aimAt(better, spec)),
+		d.refusals(body, spec)...)
 	return true
 }
 

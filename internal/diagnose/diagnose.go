@@ -30,6 +30,8 @@ const (
 type Finding struct {
 	Weight Weight
 	Text   string
+	// Explains lists causes that the disassembler may give, which are only symptoms of this.
+	Explains []string
 }
 
 const mostFindings = 12
@@ -48,9 +50,9 @@ type diagnosis struct {
 	findings []Finding
 }
 
-func (d *diagnosis) add(weight Weight, text string) {
-	if f := (Finding{weight, text}); len(d.findings) < mostFindings && !slices.Contains(d.findings, f) {
-		d.findings = append(d.findings, f)
+func (d *diagnosis) add(weight Weight, text string, explains ...string) {
+	if len(d.findings) < mostFindings && !slices.ContainsFunc(d.findings, func(f Finding) bool { return f.Text == text }) {
+		d.findings = append(d.findings, Finding{weight, text, explains})
 	}
 }
 
@@ -70,7 +72,7 @@ func (d *diagnosis) element(node *outline.Child, parent *catalog.Spec) {
 		}
 	case spec.Envelope:
 		d.properties(node, spec)
-		d.envelope(node, spec)
+		d.body(node, spec)
 	default:
 		if parent == nil || spec.BodyXPath != "" && !parent.AnyRecord {
 			d.unsplit(node, spec, Warning)

@@ -26,6 +26,7 @@ type capture struct {
 	step        *catalog.Step
 	scope, from int // from is in captured
 	selfClosed  bool
+	at          scan.Position
 }
 
 func (p *promoter) reset() {
@@ -115,7 +116,7 @@ func (w *walker) enter(s *scan.Scanner, step *catalog.Step, n int) error {
 		}
 		return nil
 	}
-	w.captures = append(w.captures, capture{step, n, len(w.captured), s.Empty()})
+	w.captures = append(w.captures, capture{step, n, len(w.captured), s.Empty(), s.Position()})
 	if w.given != nil {
 		w.noteStartTag(s)
 	}
@@ -138,7 +139,7 @@ func (w *walker) promoteAttribute(s *scan.Scanner, step *catalog.Step, n int) er
 		if attributePasses(&step.Test, s, i) {
 			w.scratch = scan.AppendValue(w.scratch[:0], s.Attr(i).Raw)
 			for _, field := range step.Fields {
-				if err := w.refuse(s, sc, sc.promote(field, w.scratch)); err != nil {
+				if err := w.refuse(s.Position(), sc, sc.promote(field, w.scratch)); err != nil {
 					return err
 				}
 			}
@@ -147,7 +148,7 @@ func (w *walker) promoteAttribute(s *scan.Scanner, step *catalog.Step, n int) er
 	}
 	for _, field := range step.Fields {
 		if fallback := sc.spec.Fields[field].Default; fallback != nil {
-			if err := w.refuse(s, sc, sc.promote(field, []byte(fallback.Value))); err != nil {
+			if err := w.refuse(s.Position(), sc, sc.promote(field, []byte(fallback.Value))); err != nil {
 				return err
 			}
 		}
@@ -156,7 +157,7 @@ func (w *walker) promoteAttribute(s *scan.Scanner, step *catalog.Step, n int) er
 }
 
 // endCaptures promotes the text of the element that has just ended.
-func (w *walker) endCaptures(s *scan.Scanner, ended *level) error {
+func (w *walker) endCaptures(ended *level) error {
 	for _, c := range w.captures[ended.captures:] {
 		for _, field := range c.step.Fields {
 			sc, text := &w.scopes[c.scope], w.captured[c.from:]
@@ -164,7 +165,7 @@ func (w *walker) endCaptures(s *scan.Scanner, ended *level) error {
 			if len(text) == 0 && w.given != nil && f.Default == nil && !ended.hasChild && !sc.fields[field].found {
 				w.noteBlank(f.Property, c.selfClosed)
 			}
-			if err := w.refuse(s, sc, sc.promoteText(field, text, c.selfClosed)); err != nil {
+			if err := w.refuse(c.at, sc, sc.promoteText(field, text, c.selfClosed)); err != nil {
 				return err
 			}
 		}
@@ -176,12 +177,12 @@ func (w *walker) endCaptures(s *scan.Scanner, ended *level) error {
 }
 
 // refuse acts on a value that does not parse, if cause is not nil.
-func (w *walker) refuse(s *scan.Scanner, sc *scope, cause error) error {
+func (w *walker) refuse(at scan.Position, sc *scope, cause error) error {
 	switch {
 	case cause == nil:
 		return nil
 	case sc.envelope != nil:
-		return w.fault(s.Position(), cause.Error())
+		return w.fault(at, cause.Error())
 	}
-	return w.reject(s, cause)
+	return w.reject(at, cause)
 }

@@ -229,7 +229,7 @@ func (w *walker) child(s *scan.Scanner) error {
 	r.level, r.depth, r.watched = len(w.levels)-1, s.Depth(), len(w.watches) > top.watches
 	s.Keep()
 	if t.err != nil {
-		return w.reject(s, t.err)
+		return w.reject(s.Position(), t.err)
 	}
 	if sc.pending == 0 {
 		return nil
@@ -252,9 +252,9 @@ func (w *walker) openScope(spec *catalog.Spec) *scope {
 }
 
 // reject faults the open record. In standard mode that ends the interchange.
-func (w *walker) reject(s *scan.Scanner, cause error) error {
+func (w *walker) reject(at scan.Position, cause error) error {
 	if w.record.fault == nil {
-		w.record.fault = &message.Fault{Position: s.Position(), Located: true, Record: w.count + 1, Cause: cause.Error()}
+		w.record.fault = &message.Fault{Position: at, Located: true, Record: w.count + 1, Cause: cause.Error()}
 	}
 	if w.opts.Recoverable {
 		return nil
@@ -266,7 +266,7 @@ func (w *walker) end(s *scan.Scanner) error {
 	w.skipTo = -1
 	top := &w.levels[len(w.levels)-1]
 	if len(w.captures) > top.captures {
-		if err := w.endCaptures(s, top); err != nil {
+		if err := w.endCaptures(top); err != nil {
 			return err
 		}
 	}
@@ -342,14 +342,16 @@ func (w *walker) endEnvelope(top *level) error {
 	sc := &w.scopes[len(w.scopes)-1]
 	// An envelope with nothing in it is an empty batch, wherever its body would be.
 	if sc.bodies == 0 && (top.hasChild || sc.misnamed) {
-		what := "the body XPath"
-		if sc.spec.AnyRecord {
-			what = "the path"
-		}
-		return w.fault(sc.start, fmt.Sprintf("%s %s matches nothing in %s", what, sc.spec.Body, sc.envelope.Type))
+		return w.fault(sc.start, NoBody(sc.spec))
 	}
 	w.scopes = w.scopes[:len(w.scopes)-1]
 	return nil
+}
+
+// NoBody is the cause given for an envelope that has no body.
+func NoBody(spec *catalog.Spec) string {
+	return fmt.Sprintf("%s matches nothing in this %s; correct the path, or give the envelope its body element, even if empty",
+		spec.DescribeBody(), spec.Type)
 }
 
 func (w *walker) characters(s *scan.Scanner, k scan.Kind) error {

@@ -26,10 +26,12 @@ type Explanation struct {
 
 	Records  int64 `json:"records"`
 	Rejected int64 `json:"rejected"`
-	// Faults are those of the first ten rejected records.
+	// Faults are the first ten different causes of rejection, each with its first record.
 	Faults []string `json:"faults"`
 	// Refusal is why the split would fail, or empty.
 	Refusal string `json:"refusal"`
+	// Recoverable means that the split would not fail in recoverable mode.
+	Recoverable bool `json:"recoverable"`
 	// Findings are likely mistakes, each with its fix.
 	Findings []string `json:"findings"`
 }
@@ -75,24 +77,37 @@ func Explain(ctx context.Context, in Input, opts envelope.Options) (*Explanation
 	run := split(ctx, in, opts, look, func() message.Sink { return x.take })
 
 	x.Format, x.Records, x.Rejected = run.format, run.Records, run.Rejected
-	var said []string
-	if run.err != nil {
-		fault, ok := errors.AsType[*message.Fault](run.err)
-		if !ok || fault.Err != nil {
-			return nil, run.err
-		}
-		fault.Findings = nil
-		x.Refusal, said = fault.Error(), append(said, fault.Cause)
-	}
-	if standard && len(x.Faults) > 0 {
-		x.Refusal = x.Faults[0]
-	}
 	if root := run.outline.Root(); root != nil {
 		match, _ := x.match(root.Name, nil)
 		x.Root = &match
 	}
+	fatal, refused := errors.AsType[*message.Fault](run.err)
+	if run.err != nil && (!refused || fatal.Err != nil) {
+		return nil, run.err
+	}
+	var said []string
+	for _, fault := range x.faults {
+		for _, f := range run.findings {
+			if slices.Contains(f.Explains, fault.Cause) {
+				fault.Cause = f.Text
+			}
+		}
+		if !slices.Contains(said, fault.Cause) {
+			x.Faults, said = append(x.Faults, fault.Error()), append(said, fault.Cause)
+		}
+	}
+	if refused {
+		fatal.Findings = nil
+		x.Refusal, said = fatal.Error(), append(said, fatal.Cause)
+	}
+	if standard && len(x.Faults) > 0 {
+		if x.Refusal != "" {
+			x.Faults = append(x.Faults, x.Refusal)
+		}
+		x.Refusal, x.Recoverable = x.Faults[0], !refused
+	}
 	for _, f := range run.findings {
-		if !slices.Contains(said, f.Text) && !slices.Contains(x.causes, f.Text) {
+		if !slices.Contains(said, f.Text) {
 			x.Findings = append(x.Findings, f.Text)
 		}
 	}
@@ -108,7 +123,7 @@ type explainer struct {
 	*Explanation
 	opts   envelope.Options
 	types  map[string]int
-	causes []string
+	faults []*message.Fault
 	last   *message.Envelope
 	within *catalog.Spec // of last
 }
@@ -129,8 +144,9 @@ func (x *explainer) record(r *message.Record) {
 	if r.Envelope != x.last {
 		x.last, x.within = r.Envelope, x.envelope(r.Envelope)
 	}
-	if r.Fault != nil && len(x.Faults) < mostFaults {
-		x.Faults, x.causes = append(x.Faults, r.Fault.Error()), append(x.causes, r.Fault.Cause)
+	if r.Fault != nil && len(x.faults) < mostFaults &&
+		!slices.ContainsFunc(x.faults, func(f *message.Fault) bool { return f.Cause == r.Fault.Cause }) {
+		x.faults = append(x.faults, r.Fault)
 	}
 	if i, known := x.types[r.Type]; known {
 		x.Types[i].Count++

@@ -78,7 +78,11 @@ func split(ctx context.Context, in Input, opts envelope.Options, sampleSize int,
 		run.err = fault
 	}
 	for _, f := range run.findings {
-		if fault != nil && f.Weight >= diagnose.Refusal && f.Text != fault.Cause {
+		switch {
+		case fault == nil || f.Weight < diagnose.Refusal || f.Text == fault.Cause:
+		case slices.Contains(f.Explains, fault.Cause):
+			fault.Cause = f.Text
+		default:
 			fault.Findings = append(fault.Findings, f.Text)
 		}
 	}
