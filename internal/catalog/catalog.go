@@ -103,7 +103,7 @@ func build(set *xsd.Set) *Catalog {
 			}
 		}
 	}
-	c.properties = b.properties.assignKeys()
+	c.properties, c.Problems = b.properties.assignKeys(), append(c.Problems, b.properties.problems...)
 	return c
 }
 
@@ -134,7 +134,7 @@ func (c *Catalog) NeedProperty(name string) (*message.Property, error) {
 		}
 	}
 	slices.Sort(keys)
-	return nil, fmt.Errorf("no one property is named %q; the schemas promote %s", name, scan.Clip(cmp.Or(strings.Join(keys, ", "), "none")))
+	return nil, fmt.Errorf("expected the name of exactly one property but found %q; the schemas promote %s", name, scan.Clip(cmp.Or(strings.Join(keys, ", "), "none")))
 }
 
 // Lookup returns the spec for an element that stands in the body of envelope or,

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sheaf-engine/sheaf/internal/message"
+	"github.com/sheaf-engine/sheaf/internal/xml/tree"
 	"github.com/sheaf-engine/sheaf/internal/xml/xsd"
 )
 
@@ -33,24 +34,34 @@ func (c *Catalog) EnvelopeFor(messageType string) (*Spec, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := filter(all, func(s *Spec) bool {
-		for _, record := range s.Declared {
-			if record.Type == messageType {
-				return true
-			}
-		}
-		return false
-	})
+	root := message.Root(messageType)
+	found := filter(all, func(s *Spec) bool { return s.Declared[root] != nil })
 	if len(found) == 0 {
-		space := message.Root(messageType).Space
 		found = filter(all, func(s *Spec) bool {
-			return slices.ContainsFunc(s.Wildcards, func(w *xsd.Wildcard) bool { return w.Allows(space) })
+			return slices.ContainsFunc(s.Wildcards, func(w *xsd.Wildcard) bool { return w.Allows(root.Space) })
 		})
 	}
 	if len(found) == 0 {
 		found = all
 	}
 	return only(found)
+}
+
+// Implies reports whether a record's type is enough to find the envelope that it came out of.
+func (c *Catalog) Implies(recordType, envelopeType string) bool {
+	if spec, _ := c.Lookup(message.Root(envelopeType), nil); spec == nil || !spec.Envelope {
+		return true // it was cut by hand, and has no envelope to go back into
+	}
+	implied, _ := c.EnvelopeFor(recordType)
+	return implied != nil && implied.Type == envelopeType
+}
+
+// Holder returns an envelope whose schema declares a record of this name in its body, or nil.
+func (c *Catalog) Holder(name tree.Name) *Spec {
+	if i := slices.IndexFunc(c.Specs, func(s *Spec) bool { return s.Declared[name] != nil }); i >= 0 {
+		return c.Specs[i]
+	}
+	return nil
 }
 
 func (c *Catalog) envelopes() ([]*Spec, error) {

@@ -16,6 +16,8 @@ type propertyTable struct {
 	declared map[tree.Name]*xsd.Builtin // by property schemas
 	byName   map[tree.Name]*propertyEntry
 	entries  []*propertyEntry
+	schemas  map[string]*xsd.Schema // property schemas, by namespace
+	problems []error
 }
 
 type propertyEntry struct {
@@ -24,9 +26,10 @@ type propertyEntry struct {
 }
 
 func newPropertyTable(set *xsd.Set) *propertyTable {
-	t := &propertyTable{declared: map[tree.Name]*xsd.Builtin{}, byName: map[tree.Name]*propertyEntry{}}
+	t := &propertyTable{declared: map[tree.Name]*xsd.Builtin{}, byName: map[tree.Name]*propertyEntry{}, schemas: map[string]*xsd.Schema{}}
 	for _, schema := range set.Schemas {
 		if isPropertySchema(schema) {
+			t.schemas[schema.TargetNamespace] = schema
 			for _, e := range schema.Elements {
 				t.declared[e.Name] = e.Type.Value()
 			}
@@ -52,13 +55,21 @@ func (t *propertyTable) entry(name tree.Name, valueType *xsd.Builtin, names ...s
 func (t *propertyTable) promoted(src xsd.Source, qname string, nodeType *xsd.Builtin) (*message.Property, error) {
 	name, ok := src.Node.Resolve(qname)
 	prefix, _, _ := strings.Cut(qname, ":")
+	location := ""
 	for _, namespace := range propertyImports(src.Schema) {
 		if namespace.Attr("prefix") == prefix {
-			name.Space, ok = namespace.Attr("uri"), true
+			name.Space, location, ok = namespace.Attr("uri"), namespace.Attr("location"), true
 		}
 	}
 	if !ok {
 		return nil, fmt.Errorf("%s: the prefix of property %s is not declared; add its property schema to b:imports", src.Where(), qname)
+	}
+	if schema := t.schemas[name.Space]; schema != nil && t.declared[name] == nil {
+		t.problems = append(t.problems, fmt.Errorf("%s: property %s is not in %s, so it takes its field's type; add it, or correct the name",
+			src.Where(), name.Local, schema.Path))
+	} else if schema == nil && strings.HasSuffix(strings.ToLower(location), ".xsd") {
+		t.problems = append(t.problems, fmt.Errorf("%s: no property schema for %s is at %s, so %s takes its field's type; supply it",
+			src.Where(), name.Space, location, name.Local))
 	}
 	return t.entry(name, cmp.Or(t.declared[name], nodeType), name.Local, qname, message.Type(name)), nil
 }

@@ -28,6 +28,7 @@ type Spec struct {
 	Declared map[tree.Name]*Spec
 	// Wildcards are those of its body.
 	Wildcards []*xsd.Wildcard
+	header    map[tree.Name]bool // what it declares outside its body
 	// AnyRecord is set when the body was chosen by hand: every child is a record, known or not.
 	AnyRecord bool
 
@@ -61,10 +62,17 @@ type Step struct {
 func At(body Path, root *Spec, messageType string) *Spec {
 	s := &Spec{Type: messageType, Envelope: true, AnyRecord: true, Body: body, BodyXPath: body.String()}
 	if root != nil {
-		s.Element, s.Fields = root.Element, root.Fields
+		s.Element, s.Fields, s.header = root.Element, root.Fields, root.header
 	}
 	s.compileSteps()
 	return s
+}
+
+// LooksLikeRecord reports whether an element outside this envelope's body belongs
+// in it by the look of it. Own is the spec that the element would have there, or nil.
+func (s *Spec) LooksLikeRecord(name tree.Name, own *Spec) bool {
+	secondBody := len(s.Body) > 1 && name.Local == s.Body[len(s.Body)-1].Name.Local
+	return !s.header[name] && (own != nil || secondBody)
 }
 
 // DescribeBody names an envelope's body path and where it comes from, for a message.
@@ -150,11 +158,12 @@ func (b *builder) body(s *Spec, src xsd.Source) {
 			"have it name the parent of all the records", src.Where(), s.BodyXPath)
 		return
 	}
-	s.Envelope, s.Body, s.Declared = true, path, map[tree.Name]*Spec{}
+	s.Envelope, s.Body, s.Declared, s.header = true, path, map[tree.Name]*Spec{}, map[tree.Name]bool{}
 	declarations := path.Declarations(s.Element)
 	if len(declarations) < len(path) {
 		return
 	}
+	s.noteHeader(s.Element, declarations[len(path)-1].Element, map[*xsd.Type]bool{})
 	children := declarations[len(path)-1].Element.Type.Children()
 	misaimed := tooLow(declarations, children) || tooHigh(children)
 	for _, child := range children {
@@ -163,6 +172,19 @@ func (b *builder) body(s *Spec, src xsd.Source) {
 			s.Wildcards = append(s.Wildcards, child.Any)
 		case child.Element.Global || !misaimed:
 			s.Declared[child.Element.Name] = b.spec(child.Element)
+		}
+	}
+}
+
+func (s *Spec) noteHeader(e, body *xsd.Element, seen map[*xsd.Type]bool) {
+	if e == body || seen[e.Type] {
+		return
+	}
+	seen[e.Type] = true
+	for _, child := range e.Type.Children() {
+		if child.Element != nil {
+			s.header[child.Element.Name] = true
+			s.noteHeader(child.Element, body, seen)
 		}
 	}
 }
@@ -192,23 +214,27 @@ func hasOwnSchema(path []Declaration) bool {
 }
 
 // tooHigh reports whether the body holds no records, but a wrapper around some.
+// A sole child that holds a list of its own might as well be a record, and is taken for one.
 func tooHigh(children []xsd.Child) bool {
+	hasHeader := slices.ContainsFunc(children, func(c xsd.Child) bool { return c.Any == nil && c.Element.Type.HoldsText() })
 	return !slices.ContainsFunc(children, holdsRecords) &&
-		slices.ContainsFunc(children, func(c xsd.Child) bool { return isWrapper(c.Element, 0) })
+		slices.ContainsFunc(children, func(c xsd.Child) bool { return isWrapper(c.Element, hasHeader, 0) })
 }
 
 func holdsRecords(c xsd.Child) bool { return c.Repeats || c.Any != nil || c.Element.Global }
 
 // isWrapper reports whether an element holds records and nothing of its own.
-func isWrapper(e *xsd.Element, depth int) bool {
+func isWrapper(e *xsd.Element, localCounts bool, depth int) bool {
 	children := e.Type.Children()
 	if len(children) == 0 || e.Type == xsd.AnyType || len(e.Type.AllAttributes()) > 0 || depth > 8 {
 		return false
 	}
 	if len(children) == 1 && !holdsRecords(children[0]) {
-		return isWrapper(children[0].Element, depth+1)
+		return isWrapper(children[0].Element, localCounts, depth+1)
 	}
-	return !slices.ContainsFunc(children, func(c xsd.Child) bool { return !holdsRecords(c) || c.Any == nil && c.Element.Type.HoldsText() })
+	return !slices.ContainsFunc(children, func(c xsd.Child) bool {
+		return c.Any == nil && (c.Element.Type.HoldsText() || !c.Element.Global && (!c.Repeats || !localCounts))
+	})
 }
 
 func (b *builder) field(s *Spec, src xsd.Source) {
@@ -218,8 +244,14 @@ func (b *builder) field(s *Spec, src xsd.Source) {
 		s.Err = fmt.Errorf("%s: cannot follow the property XPath %s: %w", src.Where(), xpath, err)
 		return
 	}
-	f, nodeType := Field{Path: path}, xsd.String
-	if declarations := path.Declarations(s.Element); len(declarations) == len(path) {
+	f, nodeType, declarations := Field{Path: path}, xsd.String, path.Declarations(s.Element)
+	for i, d := range declarations {
+		if s.Envelope && d.Repeats && i < len(s.Body) && d.Element != nil && s.Body[i].Matches(d.Element.Name) && path[i].Position == 0 {
+			s.Err = fmt.Errorf("%s: %s lies in %s, which repeats around the records, so they would all get the first one's value; "+
+				"make %[3]s an envelope of its own and promote the field there", src.Where(), path, d.Element.Name.Local)
+		}
+	}
+	if len(declarations) == len(path) {
 		if d := declarations[len(path)-1]; d.Attribute != nil {
 			f.Default, nodeType = d.Attribute.Default, d.Attribute.Type.Value()
 		} else {

@@ -67,7 +67,7 @@ func nearMissReason(name tree.Name, near, envelope *Spec) string {
 	reason := fmt.Sprintf("%s nearly matches with %s, but %s", near.Element.Where(), near.Type, Difference(name, other))
 	switch {
 	case name.Space == other.Space:
-		return reason + "; rename the element in the input or in the schema"
+		return reason + "; rename the element in the input or in the schema or, if it is another message, add its schema"
 	case envelope != nil && envelope.Element != nil && name.Space == envelope.Element.Name.Space && name.Space != "":
 		fix := fmt.Sprintf("set targetNamespace=%q in the record's schema", name.Space)
 		if !near.Element.Global {

@@ -25,7 +25,8 @@ func newJoin() *cobra.Command {
 		Short: "Put records into one envelope",
 		Long: `Put records into one envelope on standard output, as BizTalk's XML assembler does. Input is
 files, the files of a folder in name order, or standard input. Each holds XML records or the lines
-of split --format jsonl, whose properties bring the header's values back.`,
+of split --format jsonl, whose properties bring the promoted header values back. As in BizTalk,
+they also fill a record's promoted elements that are present and empty.`,
 		Example: `  sheaf split -s schemas --format jsonl orders.xml | sheaf join -s schemas
   sheaf join -s schemas --set BatchID=B7 --count Count out > batch.xml
   sheaf join -s schemas --envelope Shipment --envelope Batch a.xml b.xml`,

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sheaf-engine/sheaf/internal/catalog"
 	"github.com/sheaf-engine/sheaf/internal/diagnose"
+	"github.com/sheaf-engine/sheaf/internal/envelope"
 	"github.com/sheaf-engine/sheaf/internal/pipeline"
 	"github.com/sheaf-engine/sheaf/internal/schemagen"
 	"github.com/sheaf-engine/sheaf/internal/xml/outline"
@@ -83,6 +84,13 @@ func (c *inferCommand) run(args []string) error {
 	}
 	if body := diagnose.LikelyBody(samples.Root()); opts.At == nil && body != nil {
 		p.say(fmt.Sprintf("note: this schema is not an envelope; for one that splits under %s, add --at %[1]s", body))
+	}
+	if opts.At != nil {
+		for _, f := range diagnose.Input(&envelope.Options{Catalog: new(catalog.Catalog), At: opts.At}, samples) {
+			if f.Weight >= diagnose.Warning {
+				p.say("warning: " + f.Text)
+			}
+		}
 	}
 	return writeSchemas(files, c.dir)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sheaf-engine/sheaf/internal/catalog"
 	"github.com/sheaf-engine/sheaf/internal/envelope"
 	"github.com/sheaf-engine/sheaf/internal/inorder"
 	"github.com/sheaf-engine/sheaf/internal/jsonl"
@@ -95,7 +96,7 @@ func (c *splitCommand) splitAll(ctx context.Context, names []string, opts envelo
 			source = name
 		}
 		err := withInput(name, c.progress, func(in pipeline.Input) error {
-			result, err := pipeline.Split(ctx, in, opts, func() message.Sink { return c.newSink(stem, source) })
+			result, err := pipeline.Split(ctx, in, opts, func() message.Sink { return c.newSink(opts.Catalog, stem, source) })
 			total.Records, total.Rejected = total.Records+result.Records, total.Rejected+result.Rejected
 			for _, warning := range result.Warnings {
 				if !warned[warning] {
@@ -132,10 +133,10 @@ func (c *splitCommand) conclude(total envelope.Summary, err error) error {
 	return nil
 }
 
-func (c *splitCommand) newSink(stem, source string) message.Sink {
+func (c *splitCommand) newSink(schemas *catalog.Catalog, stem, source string) message.Sink {
 	write := printLines
 	if c.format == "jsonl" {
-		write = jsonl.NewSink(os.Stdout, source)
+		write = jsonl.NewSink(os.Stdout, schemas, source)
 	}
 	return func(chunks []message.Chunk, turn inorder.Turn) error {
 		err := c.files.write(stem, chunks)

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -105,6 +106,28 @@ func LikelyBody(root *outline.Child) catalog.Path {
 	return path
 }
 
+// recordTakenForEnvelope points out a child of a body that has a body XPath but only fields.
+func (d *diagnosis) recordTakenForEnvelope(node *outline.Child, spec *catalog.Spec) bool {
+	if slices.ContainsFunc((&place{Child: node, decl: spec.Element}).children(), func(c *place) bool { return !c.isField() }) ||
+		len(spec.Body) > 1 && spec.Body[0].Matches(node.Name) || len(node.Children)+len(node.Attrs) == 0 || len(spec.Wildcards) > 0 {
+		return false
+	}
+	for _, c := range node.Children {
+		if d.isDocument(&place{Child: c}, spec) {
+			return false
+		}
+	}
+	for _, record := range spec.Declared {
+		if !record.Element.Type.HoldsText() {
+			return false
+		}
+	}
+	d.add(Loss, fmt.Sprintf("%s is taken for an inner envelope, because %s gives it a body XPath, but it holds only fields; "+
+		"if it is a record, remove its body_xpath", node.Name.Local, spec.Element.Where()),
+		append(d.refusals(&place{Child: node}, spec), envelope.NoBody(spec))...)
+	return true
+}
+
 func (d *diagnosis) body(node *outline.Child, spec *catalog.Spec) {
 	root := &place{Child: node, decl: spec.Element}
 	bodies, steps := follow(root, spec.Body)
@@ -117,6 +140,10 @@ func (d *diagnosis) body(node *outline.Child, spec *catalog.Spec) {
 	for _, body := range bodies {
 		if d.tooLow(body, spec) || d.tooHigh(body, spec) {
 			continue
+		}
+		if body.Repeats && len(body.Children) > 0 {
+			d.add(Note, fmt.Sprintf("%s matches several %s elements, and their children come out; if it is a level too low and %[2]s is the record, %s",
+				spec.DescribeBody(), body.Name.Local, aimAt(cmp.Or(body.parent, body), spec)))
 		}
 		for _, child := range body.Children {
 			d.element(child, spec)
@@ -196,7 +223,8 @@ func (d *diagnosis) tooLow(body *place, spec *catalog.Spec) bool {
 	}
 	// With no children it may be an empty batch, unless it holds data or can never hold more.
 	barren := len(children) == 0 && (body.Repeats && len(body.Attrs) > 0 || body.decl != nil && len(body.decl.Type.Children()) == 0)
-	fields := slices.ContainsFunc(children, (*place).isField)
+	fields := slices.ContainsFunc(children, (*place).isField) ||
+		len(children) > 1 && body.Repeats && !slices.ContainsFunc(children, func(c *place) bool { return c.Parents < body.Count })
 
 	var record *place
 	for p := body; p.parent != nil; p = p.parent {
@@ -231,18 +259,26 @@ func (d *diagnosis) tooHigh(body *place, spec *catalog.Spec) bool {
 		wrapper = wrapper.parent
 	}
 	found := d.opts.Resolve(wrapper.Name, spec)
-	hasFields := slices.ContainsFunc(better.children(), (*place).isField) || len(better.Attrs) > 0 && !record.Repeats
-	switch {
-	case found.Spec != nil && found.Spec.Envelope, d.opts.Catalog.NearMiss(wrapper.Name, spec) != nil && found.Spec == nil:
-		return false
-	case hasFields && !d.isDocument(record, spec), found.Err == nil && len(wrapper.Children) > 1 && wrapper != better:
-		return false // a lone record that has a list inside it
-	case wrapper != better && slices.ContainsFunc(wrapper.children(), (*place).isField) && !d.isDocument(record, spec):
+	if found.Spec != nil && found.Spec.Envelope || found.Spec == nil && d.opts.Catalog.NearMiss(wrapper.Name, spec) != nil {
 		return false
 	}
-	d.add(Warning, fmt.Sprintf("%s is %s too high: its child %s wraps the %s records, which would come out as one message; %s",
-		spec.DescribeBody(), levels(len(better.path())-len(body.path())), wrapper.Name.Local, record.Name.Local, aimAt(better, spec)),
-		d.refusals(body, spec)...)
+	distance, refusals := levels(len(better.path())-len(body.path())), d.refusals(body, spec)
+	// A lone record with a list inside it looks much like a wrapper, but has something of its own.
+	own := found.Spec != nil && found.Spec.Element != nil && found.Spec.Element.Global
+	for p := better; p != body; p = p.parent {
+		own = own || len(p.Attrs) > 0 || slices.ContainsFunc(p.children(), (*place).isField)
+	}
+	if own && !d.isDocument(record, spec) {
+		d.add(Note, fmt.Sprintf("%s gives one %s, with the %s elements inside it; if it is %s too high and those are the records, %s",
+			spec.DescribeBody(), wrapper.Name.Local, record.Name.Local, distance, aimAt(better, spec)))
+		return false
+	}
+	text := fmt.Sprintf("%s is %s too high: its child %s wraps the %s records, which would come out as one message; %s",
+		spec.DescribeBody(), distance, wrapper.Name.Local, record.Name.Local, aimAt(better, spec))
+	if wrapper.decl != nil {
+		text += fmt.Sprintf(` (or, if %s is the record, give it maxOccurs="unbounded")`, wrapper.Name.Local)
+	}
+	d.add(Warning, text, refusals...)
 	return true
 }
 

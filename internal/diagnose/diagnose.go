@@ -45,6 +45,20 @@ func Input(opts *envelope.Options, o *outline.Outline) []Finding {
 	return d.findings
 }
 
+// Omissions returns the findings for what a split of the named input left out.
+func Omissions(source string, o envelope.Omissions) []Finding {
+	var d diagnosis
+	if o.CData > 0 {
+		d.add(Warning, fmt.Sprintf("CDATA sections that stand between records are left out, and %s has %d; "+
+			"move their text into a record to keep it", source, o.CData))
+	}
+	if o.Strays > 0 {
+		d.add(Loss, fmt.Sprintf("elements that stand outside the body are left out, and %s has %d that look like records or a body, "+
+			"the first being %s; move them into the body, or declare them as part of the envelope", source, o.Strays, o.Stray))
+	}
+	return d.findings
+}
+
 type diagnosis struct {
 	opts     *envelope.Options
 	findings []Finding
@@ -72,13 +86,29 @@ func (d *diagnosis) element(node *outline.Child, parent *catalog.Spec) {
 		}
 	case spec.Envelope:
 		d.properties(node, spec)
-		d.body(node, spec)
+		if parent == nil || !d.recordTakenForEnvelope(node, spec) {
+			d.body(node, spec)
+		}
 	default:
 		if parent == nil || spec.BodyXPath != "" && !parent.AnyRecord {
 			d.unsplit(node, spec, Warning)
 		}
+		d.bypassed(node, spec)
 		d.properties(node, spec)
 		d.shape(node.Node, spec.Element)
+	}
+}
+
+// bypassed points out a record schema that goes unused because the envelope declares a near namesake.
+func (d *diagnosis) bypassed(node *outline.Child, spec *catalog.Spec) {
+	near := d.opts.Catalog.NearMiss(node.Name, nil)
+	if !spec.Element.Global && near != nil && near.Element.Name.Local == node.Name.Local && near.Element.Name != node.Name {
+		weight := Note
+		if len(near.Fields) > 0 {
+			weight = Warning
+		}
+		d.add(weight, fmt.Sprintf("%s is taken as %s declares it, so %s and its promotions go unused: %s; make them agree to use it",
+			node.Name.Local, spec.Element.Where(), near.Element.Where(), catalog.Difference(node.Name, near.Element.Name)))
 	}
 }
 

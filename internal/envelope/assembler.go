@@ -234,8 +234,8 @@ func (a *Assembler) writeHead(w io.Writer, level int) error {
 		return err
 	}
 	if b.tail = parts.tail; len(parts.blank) > 0 {
-		warning := fmt.Sprintf("%s had no value and went out empty; join the output of split --format jsonl, "+
-			"or give values with --set and --count", strings.Join(parts.blank, ", "))
+		warning := fmt.Sprintf("%s had no value and went out empty; a header field gets one only if its schema promotes it, "+
+			"and then from the lines of split --format jsonl, --set or --count", strings.Join(parts.blank, ", "))
 		if !slices.Contains(a.warnings, warning) {
 			a.warnings = append(a.warnings, warning)
 		}

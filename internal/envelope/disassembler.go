@@ -3,6 +3,7 @@
 package envelope
 
 import (
+	"cmp"
 	"context"
 	"io"
 
@@ -39,8 +40,21 @@ func (o *Options) scanning() scan.Options {
 type Summary struct {
 	// Records includes the Rejected.
 	Records, Rejected int64
-	// DroppedCData counts CDATA sections that stood between records.
-	DroppedCData int64
+	Omissions
+}
+
+// Omissions counts what BizTalk drops without a word, though it may be data.
+type Omissions struct {
+	// CData counts sections that stood between records.
+	CData int64
+	// Strays counts elements that look like records but stood outside a body.
+	Strays int64
+	// Stray is the message type of the first.
+	Stray string
+}
+
+func (o *Omissions) add(later Omissions) {
+	o.CData, o.Strays, o.Stray = o.CData+later.CData, o.Strays+later.Strays, cmp.Or(o.Stray, later.Stray)
 }
 
 // Disassemble splits the UTF-8 in text. It calls newSink once for each worker.
@@ -51,7 +65,7 @@ func Disassemble(ctx context.Context, text io.Reader, opts Options, newSink func
 	err := scan.Run(ctx, text, opts.scanning(), opts.Sharing, func() scan.Lane[*catalog.Spec] {
 		return &lane{disassembler: d, sink: newSink()}
 	})
-	return Summary{d.walker.count, d.rejected, d.walker.dropped}, err
+	return Summary{d.walker.count, d.rejected, d.walker.omitted}, err
 }
 
 // disassembler is the state of the true document, which one lane has at a time.
@@ -83,7 +97,7 @@ type lane struct {
 // A guess is what a fork found, numbered and located from the start of its run.
 type guess struct {
 	from, to  message.Mark
-	dropped   int64
+	omitted   Omissions
 	envelopes []*message.Envelope
 }
 
@@ -134,7 +148,8 @@ func (l *lane) Accept(number int, body *catalog.Spec, start scan.Position) bool 
 		return false
 	}
 	c, before := l.guessed.Chunk(g.from, g.to, 0), w.count
-	w.count, w.dropped = w.count+int64(len(c.Records)), w.dropped+g.dropped
+	w.count += int64(len(c.Records))
+	w.omitted.add(g.omitted)
 	w.levels[len(w.levels)-1].hasChild = true
 	for i := 0; c.Rejected > 0 && i < len(c.Records); i++ {
 		if f := c.Records[i].Fault; f != nil {

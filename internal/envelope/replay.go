@@ -46,7 +46,7 @@ func (w *walker) learn(s *scan.Scanner) {
 // replay cuts records for as long as they have known shapes, and reports whether
 // out is then over budget. It leaves anything unusual, and every fault, to walk.
 func (w *walker) replay(s *scan.Scanner) (full bool) {
-	if !w.between(w.body()) || s.Depth() == 0 && !w.opts.Whole {
+	if !w.between(w.body()) {
 		return false
 	}
 	m := w.shapesOfBody()

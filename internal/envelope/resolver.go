@@ -17,6 +17,9 @@ type Resolution struct {
 
 // Resolve finds the spec for an element in the body of envelope or, if that is nil, at the root.
 func (o *Options) Resolve(name tree.Name, envelope *catalog.Spec) Resolution {
+	if o.Whole {
+		envelope = o.Catalog.Holder(name)
+	}
 	spec, err := o.Catalog.Lookup(name, envelope)
 	byHand := envelope != nil && envelope.AnyRecord
 	switch {
@@ -45,6 +48,7 @@ type resolved struct {
 	messageType string
 	spec        *catalog.Spec // never nil
 	err         error
+	record      bool // found outside the body of within, it would be a record that has strayed
 }
 
 // mostRemembered bounds memory where every record has a name of its own.
@@ -64,7 +68,7 @@ func (r *resolver) resolve(s *scan.Scanner, within *catalog.Spec) *resolved {
 
 	name := tree.Name{Space: string(space), Local: string(local)}
 	found := r.opts.Resolve(name, within)
-	r.last = &resolved{name, within, message.Type(name), noSchema, found.Err}
+	r.last = &resolved{name, within, message.Type(name), noSchema, found.Err, within != nil && within.LooksLikeRecord(name, found.Spec)}
 	if found.Spec != nil && found.Err == nil {
 		r.last.spec = found.Spec
 	}

@@ -27,10 +27,11 @@ type walker struct {
 	promoter
 	shapes []*bodyShapes
 
-	record         openRecord
-	loose          looseText
-	ahead          []byte // processing instructions before a root element
-	count, dropped int64
+	record  openRecord
+	loose   looseText
+	ahead   []byte // processing instructions before a root element
+	count   int64
+	omitted Omissions
 
 	guessing  bool
 	reached   guess
@@ -71,7 +72,7 @@ func (w *walker) reset() {
 	w.levels, w.scopes, w.skipTo = append(w.levels[:0], level{body: true}), w.scopes[:0], -1
 	w.promoter.reset()
 	w.record.open, w.loose, w.ahead = false, looseText{raw: w.loose.raw[:0]}, w.ahead[:0]
-	w.count, w.dropped, w.envelopes = 0, 0, nil
+	w.count, w.omitted, w.envelopes = 0, Omissions{}, nil
 }
 
 // assume starts a guess between the children of an envelope's body.
@@ -164,6 +165,10 @@ func (w *walker) walk(s *scan.Scanner, marks *scan.Marks[*catalog.Spec]) (full b
 		case scan.More, scan.EOF:
 			return false, nil
 		case scan.Failed:
+			if w.opts.AllowUnrecognized && !w.opts.Whole && !w.guessing && s.FailedEmpty() {
+				w.addBare(nil, nil) // as in BizTalk, an empty message passes as unrecognized
+				return false, nil
+			}
 			return false, w.notWellFormed(s)
 		default:
 		}
@@ -192,9 +197,18 @@ func (w *walker) start(s *scan.Scanner, marks *scan.Marks[*catalog.Spec]) error 
 		}
 	}
 	if len(w.captures) == 0 && !w.finishedWithRecord() && len(w.watches) == to && !w.levels[n].body {
-		w.skipTo = s.Depth() - 1
+		if w.skipTo = s.Depth() - 1; !w.record.open && !inBody {
+			w.noteStray(s)
+		}
 	}
 	return nil
+}
+
+// noteStray looks at a part of an envelope that no path leads into.
+func (w *walker) noteStray(s *scan.Scanner) {
+	if t := w.types.resolve(s, w.body()); t.record {
+		w.omitted.add(Omissions{Strays: 1, Stray: t.messageType})
+	}
 }
 
 // finishedWithRecord skips the rest of a record once nothing more is wanted from it.
@@ -296,7 +310,7 @@ func (w *walker) end(s *scan.Scanner) error {
 // boundary notes how far a guess has got, after n more children of a body.
 func (w *walker) boundary(s *scan.Scanner, n int) {
 	if w.guessing && len(w.levels) == 1 && s.Boundary(n) {
-		w.reached.to, w.reached.dropped = w.out.Mark(), w.dropped
+		w.reached.to, w.reached.omitted = w.out.Mark(), w.omitted
 	}
 }
 
@@ -369,7 +383,7 @@ func (w *walker) characters(s *scan.Scanner, k scan.Kind) error {
 	if k == scan.CData {
 		if solid {
 			top.hasCData = true
-			w.dropped++
+			w.omitted.CData++
 		}
 		return nil
 	}
@@ -394,9 +408,14 @@ func (w *walker) endLooseText() error {
 	if !w.opts.Recoverable {
 		return f
 	}
-	w.out.Add(append(w.out.Lines(), text...), "", nil, w.envelope(), f)
-	w.count++
+	w.addBare(text, f)
 	return nil
+}
+
+// addBare adds a record that is not an element.
+func (w *walker) addBare(text []byte, fault *message.Fault) {
+	w.openScope(noSchema)
+	w.add(append(w.out.Lines(), text...), "", fault)
 }
 
 // fault makes an error that ends the interchange in either mode.

@@ -39,7 +39,7 @@ func Begin(dir string) (*Batch, error) {
 	home := b.dir
 	switch info, err := os.Stat(dir); {
 	case errors.Is(err, fs.ErrNotExist):
-		home = filepath.Dir(b.dir)
+		home = nearestFolder(b.dir)
 	case err != nil:
 		return nil, b.failed(err)
 	case !info.IsDir():
@@ -48,13 +48,24 @@ func Begin(dir string) (*Batch, error) {
 		b.existed = true
 	}
 	b.staging = filepath.Join(home, ".sheaf-"+rand.Text()[:12])
-	if err := os.MkdirAll(b.staging, 0o777); err != nil {
+	if err := os.Mkdir(b.staging, 0o777); err != nil {
 		return nil, b.failed(err)
 	}
 	if err := b.writer.open(b.staging); err != nil {
 		return nil, errors.Join(b.failed(err), os.Remove(b.staging))
 	}
 	return b, nil
+}
+
+// nearestFolder returns the nearest ancestor that exists, so that a failed batch makes no folder.
+func nearestFolder(path string) string {
+	for {
+		parent := filepath.Dir(path)
+		if _, err := os.Stat(parent); err == nil || parent == path {
+			return parent
+		}
+		path = parent
+	}
 }
 
 func (b *Batch) failed(err error) error { return fmt.Errorf("cannot write to %s: %w", b.dir, err) }
@@ -123,10 +134,18 @@ func (b *Batch) Commit() error {
 	if err := b.sync(); err != nil {
 		return b.failed(err)
 	}
-	if !b.existed && renameNew(b.staging, b.dir) == nil {
-		return syncFolder(filepath.Dir(b.dir))
+	if b.existed {
+		return b.moveEach()
 	}
-	return b.moveEach()
+	err := os.MkdirAll(filepath.Dir(b.dir), 0o777)
+	if err == nil && renameNew(b.staging, b.dir) != nil {
+		err = b.moveEach() // someone has made the folder meanwhile
+	}
+	for dir := b.dir; err == nil && dir != filepath.Dir(b.staging); {
+		dir = filepath.Dir(dir)
+		err = syncFolder(dir)
+	}
+	return err
 }
 
 // fewFiles is how many are quicker to sync one by one than by syncing the file system.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/sheaf-engine/sheaf/internal/catalog"
 	"github.com/sheaf-engine/sheaf/internal/inorder"
 	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/xml/xsd"
@@ -17,8 +18,8 @@ const flushAt = 1 << 20
 
 // NewSink returns one worker's sink, which leaves out rejected records. If source
 // is not empty, each line names it.
-func NewSink(w io.Writer, source string) message.Sink {
-	e := &encoder{}
+func NewSink(w io.Writer, c *catalog.Catalog, source string) message.Sink {
+	e := &encoder{catalog: c, implied: map[[2]string]bool{}}
 	if source != "" {
 		e.source = appendString([]byte(`,"source":`), bytes.ToValidUTF8([]byte(source), []byte("\uFFFD")))
 	}
@@ -50,17 +51,19 @@ func NewSink(w io.Writer, source string) message.Sink {
 type encoder struct {
 	out, source, scratch []byte
 	context              []message.Value
+	catalog              *catalog.Catalog
+	implied              map[[2]string]bool // by record type and envelope type
 
 	// What follows seq up to a record's own properties, for this type and envelope.
 	messageType string
 	envelope    *message.Envelope
 	prefix      []byte
 	inherited   int  // where its inherited properties start
-	exact       bool // they are enough to rebuild the envelope
+	exact       bool // they and the type are enough to rebuild the envelope
 }
 
 func (e *encoder) record(seq int64, r *message.Record) {
-	if r.Envelope != e.envelope || r.Type != e.messageType {
+	if r.Envelope != e.envelope || r.Type != e.messageType || e.prefix == nil {
 		e.prepare(r)
 	}
 	out := strconv.AppendInt(append(e.out, `{"seq":`...), seq, 10)
@@ -84,11 +87,22 @@ func (e *encoder) prepare(r *message.Record) {
 	e.inherited = len(e.prefix)
 	e.context = (&message.Record{Envelope: r.Envelope}).Context(e.context[:0])
 	e.prefix = e.properties(e.prefix, e.context)
-	e.exact = r.Envelope == nil || r.Envelope.Outer == nil
+	e.exact = r.Envelope == nil || r.Envelope.Outer == nil && e.implies(r)
 	for _, v := range e.context {
 		e.scratch = v.AppendCanonical(e.scratch[:0])
 		e.exact = e.exact && bytes.Equal(e.scratch, v.Text)
 	}
+}
+
+func (e *encoder) implies(r *message.Record) bool {
+	key := [2]string{r.Type, r.Envelope.Type}
+	implied, known := e.implied[key]
+	if !known {
+		if implied = e.catalog.Implies(key[0], key[1]); len(e.implied) < 1000 {
+			e.implied[key] = implied
+		}
+	}
+	return implied
 }
 
 // overrides reports whether a record has a property that one of its envelopes promotes too.

@@ -48,7 +48,7 @@ func transcript(tb testing.TB, r io.Reader, opts envelope.Options) string {
 	tb.Helper()
 	var out bytes.Buffer
 	chunks, result, err := splitChunks(tb, r, opts)
-	write := jsonl.NewSink(&out, "")
+	write := jsonl.NewSink(&out, opts.Catalog, "")
 	for _, c := range chunks {
 		for i, record := range c.Records {
 			one := c.Slice(i, i+1)
@@ -154,10 +154,10 @@ func TestSplitThenJoinGivesTheSameTree(t *testing.T) {
 		doc := generate(r, false, false).text.String()
 		opts.Sharing = randomSharing(r)
 		var lines, joined bytes.Buffer
-		if _, err := Split(t.Context(), Input{"in", strings.NewReader(doc)}, opts, func() message.Sink { return jsonl.NewSink(&lines, "") }); err != nil {
+		if _, err := Split(t.Context(), Input{"in", strings.NewReader(doc)}, opts, func() message.Sink { return jsonl.NewSink(&lines, opts.Catalog, "") }); err != nil {
 			t.Fatal(err)
 		}
-		a, err := Header{Envelopes: []string{"Load"}}.Assembler(&joined, opts.Catalog)
+		a, err := Header{}.Assembler(&joined, opts.Catalog)
 		if err != nil {
 			t.Fatal(err)
 		}

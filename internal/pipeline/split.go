@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 
@@ -66,12 +65,7 @@ func split(ctx context.Context, in Input, opts envelope.Options, sampleSize int,
 
 	s := scan.New(bytes.NewReader(text.start(sampleSize)), scan.Options{MaxSize: opts.MaxRecordSize})
 	_ = run.outline.Read(s) // a sample ends anywhere
-	run.findings = diagnose.Input(&opts, &run.outline)
-	if run.DroppedCData > 0 {
-		run.findings = append(run.findings, diagnose.Finding{Weight: diagnose.Warning, Text: fmt.Sprintf(
-			"CDATA sections that stand between records are left out, and %s has %d; move their text into a record to keep it",
-			in.Name, run.DroppedCData)})
-	}
+	run.findings = append(diagnose.Input(&opts, &run.outline), diagnose.Omissions(in.Name, run.Omissions)...)
 	lost := slices.ContainsFunc(run.findings, func(f diagnose.Finding) bool { return f.Weight == diagnose.Loss })
 	if !refused && lost && run.Records == 0 {
 		fault = &message.Fault{Source: in.Name, Cause: "the input holds data, but no record came out of it"}

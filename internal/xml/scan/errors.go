@@ -46,6 +46,9 @@ func (s *Scanner) FailedInStartTag() bool {
 	return s.bytes.at(s.start) == '<' && s.name(s.start+1) > s.start+1
 }
 
+// FailedEmpty reports whether the fault is that the input has no bytes at all.
+func (s *Scanner) FailedEmpty() bool { return s.origin.Offset == 0 && s.size == 0 && s.readErr == nil }
+
 // Position returns where the current token starts. Within an entity, that is
 // the reference to it.
 func (s *Scanner) Position() Position { return s.position(s.start) }

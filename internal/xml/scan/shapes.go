@@ -71,7 +71,7 @@ func (m *Shapes[L]) Fits(s *Scanner) bool { return m.top != nil && s.isIn(&m.con
 // a known shape. It does not move the scanner; Pass or Append does. Fits must hold.
 func (m *Shapes[L]) Match(s *Scanner) bool {
 	// Where nothing matches, a look now and then is enough.
-	if m.misses++; m.misses > 64 && m.misses%16 != 0 {
+	if m.misses++; m.misses > 64 && m.misses%16 != 0 || s.rootEnded() {
 		return false
 	}
 	text, markup := s.bytes, s.markup

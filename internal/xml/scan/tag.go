@@ -41,7 +41,7 @@ const (
 )
 
 func (s *Scanner) startTag() Kind {
-	if len(s.open) == 0 && s.hasRoot && (!s.sequence || s.dtd != nil) && s.name(s.start+1) > s.start+1 {
+	if s.rootEnded() && s.name(s.start+1) > s.start+1 {
 		return s.fail(s.start, "expected the input to end with its root element but found another element; "+
 			"several documents need an envelope around them, or a file each")
 	}
@@ -71,6 +71,11 @@ func (s *Scanner) startTag() Kind {
 		s.todo |= closeEmpty
 	}
 	return StartTag
+}
+
+// rootEnded reports whether no more elements may follow. A DTD is for one document only.
+func (s *Scanner) rootEnded() bool {
+	return len(s.open) == 0 && s.hasRoot && (!s.sequence || s.dtd != nil)
 }
 
 // lexTag checks the syntax of the start tag at s.start and locates its parts.
