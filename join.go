@@ -96,11 +96,9 @@ func joinAll(ctx context.Context, a *envelope.Assembler, records iter.Seq2[Recor
 		return true
 	}
 	for r, err := range records {
-		if err != nil {
-			return err
-		}
-		values, source, err := adopt.context(r)
-		if err != nil {
+		values, source, adoptErr := adopt.context(r)
+		if err = cmp.Or(err, adoptErr); err != nil {
+			send() // an earlier body may hold an earlier error
 			return err
 		}
 		batch.Add(append(batch.Lines(), r.Body...), "", values, source, nil)

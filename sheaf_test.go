@@ -87,7 +87,10 @@ func TestStoppingEarlyLeavesNothingRunning(t *testing.T) {
 	schemas := invoiceSchemas(t)
 	opts := sheaf.SplitOptions{At: "/R", Limits: sheaf.Limits{Cores: 3}}
 	synctest.Test(t, func(t *testing.T) {
-		for r := range sheaf.Split(t.Context(), new(endless), opts) {
+		for r, err := range sheaf.Split(t.Context(), new(endless), opts) {
+			if err != nil {
+				t.Error(err)
+			}
 			if r.Seq == 200_000 {
 				break
 			}
@@ -110,6 +113,27 @@ func TestStoppingEarlyLeavesNothingRunning(t *testing.T) {
 			t.Errorf("joining onto a full disk: %v", err)
 		}
 	})
+}
+
+// trickle gives a byte at each read, and cancels a context at the hundredth.
+type trickle struct {
+	reads  int
+	cancel func()
+}
+
+func (r *trickle) Read(p []byte) (int, error) {
+	if r.reads++; r.reads == 100 {
+		r.cancel()
+	}
+	return copy(p, " "), nil
+}
+
+func TestNoReadStartsAfterCancelling(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	r := &trickle{cancel: cancel}
+	if err := sheaf.Validate(ctx, r, sheaf.Limits{}); !errors.Is(err, context.Canceled) || r.reads != 100 {
+		t.Errorf("%v after %d reads", err, r.reads)
+	}
 }
 
 func TestJoinNamesTheBadRecord(t *testing.T) {

@@ -45,7 +45,8 @@ func Split(ctx context.Context, r io.Reader, opts SplitOptions) iter.Seq2[Record
 		}()
 		defer func() {
 			cancel()
-			for range chunks { //nolint:revive // waits until nothing reads r
+			for range chunks {
+				continue // until nothing reads r any more
 			}
 		}()
 

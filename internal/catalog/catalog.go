@@ -44,9 +44,9 @@ func Load(paths ...string) (*Catalog, error) {
 	if len(set.Schemas) == 0 && len(paths) > 0 {
 		return nil, errors.Join(set.Unreadable...)
 	}
-	for i := 0; i < len(set.Schemas); i++ { // the list grows
-		for _, namespace := range propertyImports(set.Schemas[i]) {
-			set.AddReferenced(set.Schemas[i], namespace.Attr("location"))
+	for _, schema := range slices.Clone(set.Schemas) {
+		for _, namespace := range propertyImports(schema) {
+			set.AddReferenced(schema, namespace.Attr("location"))
 		}
 	}
 	set.Link()
@@ -134,7 +134,8 @@ func (c *Catalog) NeedProperty(name string) (*message.Property, error) {
 		}
 	}
 	slices.Sort(keys)
-	return nil, fmt.Errorf("expected the name of exactly one property but found %q; the schemas promote %s", name, scan.Clip(cmp.Or(strings.Join(keys, ", "), "none")))
+	return nil, fmt.Errorf("expected the name of exactly one property but found %q; the schemas promote %s",
+		name, scan.Clip(cmp.Or(strings.Join(keys, ", "), "none")))
 }
 
 // Lookup returns the spec for an element that stands in the body of envelope or,

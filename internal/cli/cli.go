@@ -102,9 +102,9 @@ func printable(text string) string {
 	}, text)
 }
 
-func plural(n int64, noun string) string {
+func countRecords(n int64) string {
 	if n == 1 {
-		return "1 " + noun
+		return "1 record"
 	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return fmt.Sprintf("%d records", n)
 }

@@ -86,7 +86,7 @@ func (s *sheet) row(label, text string) {
 	} else {
 		s.label = label
 	}
-	fmt.Fprintf(s, "%-9s %s\n", label, text)
+	fmt.Fprintf(&s.Builder, "%-9s %s\n", label, text)
 }
 
 func describe(x *pipeline.Explanation) string {
@@ -129,12 +129,12 @@ func describe(x *pipeline.Explanation) string {
 	case x.Refusal != "":
 		s.row("Result", "refused: "+x.Refusal)
 		if x.Recoverable && x.Rejected < x.Records {
-			s.row("Result", fmt.Sprintf("--recoverable would reject %d of %s and pass the rest", x.Rejected, plural(x.Records, "record")))
+			s.row("Result", fmt.Sprintf("--recoverable would reject %d of %s and pass the rest", x.Rejected, countRecords(x.Records)))
 		}
 	case x.Rejected > 0:
-		s.row("Result", fmt.Sprintf("%s, and %d rejected", plural(x.Records-x.Rejected, "record"), x.Rejected))
+		s.row("Result", fmt.Sprintf("%s, and %d rejected", countRecords(x.Records-x.Rejected), x.Rejected))
 	default:
-		s.row("Result", plural(x.Records, "record"))
+		s.row("Result", countRecords(x.Records))
 	}
 	return s.String()
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -29,7 +30,7 @@ func newSchemaInfer() *cobra.Command {
 use. A schema file covers one namespace, so samples that mix several need -o to be covered in full.`,
 		Example: `  sheaf schema infer order1.xml order2.xml > Order.xsd
   sheaf schema infer --at /Batch/Records --promote /Batch/BatchID -o schemas orders.xml`,
-		RunE: action(func(_ *cobra.Command, args []string) error { return c.run(args) }),
+		RunE: action(func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args) }),
 	}
 	cmd.Flags().StringVar(&c.at, "at", "", "make it an envelope whose records are the children of the element at `PATH`")
 	cmd.Flags().StringArrayVar(&c.promote, "promote", nil, "promote the field at `PATH`, such as /Batch/BatchID or /Batch/@id; may be repeated")
@@ -53,7 +54,7 @@ func (c *inferCommand) options() (opts schemagen.InferOptions, err error) {
 	return opts, nil
 }
 
-func (c *inferCommand) run(args []string) error {
+func (c *inferCommand) run(ctx context.Context, args []string) error {
 	opts, err := c.options()
 	if err != nil {
 		return err
@@ -67,7 +68,7 @@ func (c *inferCommand) run(args []string) error {
 	samples := &outline.Outline{ShareForeign: true}
 	for _, name := range names {
 		err := withInput(name, p, func(in pipeline.Input) error {
-			text, _ := in.Text()
+			text, _ := in.Text(ctx)
 			return in.Blame(samples.Read(scan.New(text, scan.Options{})))
 		})
 		if err != nil {

@@ -17,6 +17,7 @@ type holder struct {
 	queue      []heldChunk
 	properties []*message.Property
 	buf        []byte
+	written    map[*message.Envelope]int64 // the closed envelopes of this chunk, numbered
 }
 
 type heldChunk struct {
@@ -30,8 +31,9 @@ type heldChunk struct {
 const (
 	sameEnvelope = iota // as the record before
 	noEnvelope
-	openEnvelope   // by index
-	closedEnvelope // in full
+	openEnvelope    // by index
+	closedEnvelope  // in full
+	writtenEnvelope // by its number among the closed
 )
 
 func (h *holder) close() { h.spool.Close() }
@@ -42,7 +44,7 @@ func (h *holder) hasBefore(frontier int64) bool {
 
 func (h *holder) hold(c *message.Chunk, isOpen func(*message.Envelope) bool) error {
 	held := heldChunk{offset: h.spool.Size(), first: c.First, next: c.First, records: len(c.Records)}
-	h.buf = h.buf[:0]
+	h.buf, h.written = h.buf[:0], map[*message.Envelope]int64{}
 	h.text(c.Lines)
 	var previous message.Record
 	for i := range c.Records {
@@ -101,6 +103,11 @@ func (h *holder) envelope(e *message.Envelope, held *heldChunk, isOpen func(*mes
 			h.number(openEnvelope, indexOf(&held.open, e))
 			return
 		}
+		if n, ok := h.written[e]; ok {
+			h.number(writtenEnvelope, n)
+			return
+		}
+		h.written[e] = int64(len(h.written))
 		h.number(closedEnvelope, e.First)
 		h.text([]byte(e.Type))
 		h.values(e.Values)
@@ -124,7 +131,7 @@ func indexOf[T comparable](list *[]T, item T) int64 {
 // release returns the next held records that precede frontier.
 func (h *holder) release(frontier int64) (message.Chunk, error) {
 	held := &h.queue[0]
-	d := heldReader{make([]byte, held.length), h.properties, held.open, nil}
+	d := heldReader{rest: make([]byte, held.length), properties: h.properties, open: held.open}
 	if _, err := io.ReadFull(h.spool.Section(held.offset, held.length), d.rest); err != nil {
 		return message.Chunk{}, fmt.Errorf("cannot read held records back: %w", err)
 	}
@@ -139,10 +146,10 @@ func (h *holder) release(frontier int64) (message.Chunk, error) {
 }
 
 type heldReader struct {
-	rest       []byte
-	properties []*message.Property
-	open       []*message.Envelope
-	all        []message.Value
+	rest         []byte
+	properties   []*message.Property
+	open, closed []*message.Envelope
+	all          []message.Value
 }
 
 func (d *heldReader) chunk(first int64, records int) message.Chunk {
@@ -193,11 +200,14 @@ func (d *heldReader) envelope(previous *message.Envelope) *message.Envelope {
 		return previous
 	case openEnvelope:
 		return d.open[d.number()]
+	case writtenEnvelope:
+		return d.closed[d.number()]
 	case closedEnvelope:
 		e := &message.Envelope{First: d.number(), Type: string(d.text()), Values: d.values()}
 		for range d.number() {
 			e.Promotes = append(e.Promotes, d.properties[d.number()])
 		}
+		d.closed = append(d.closed, e)
 		e.Outer = d.envelope(nil)
 		return e
 	}

@@ -38,7 +38,7 @@ type resolver struct {
 	opts  *Options
 	last  *resolved
 	known map[*catalog.Spec]map[string]*resolved
-	count int
+	size  int
 	key   []byte
 }
 
@@ -51,8 +51,8 @@ type resolved struct {
 	record      bool // found outside the body of within, it would be a record that has strayed
 }
 
-// mostRemembered bounds memory where every record has a name of its own.
-const mostRemembered = 4096
+// mostRemembered is about how many bytes known may take, for input where every record has a name of its own.
+const mostRemembered = 1 << 20
 
 var noSchema = new(catalog.Spec)
 
@@ -72,8 +72,8 @@ func (r *resolver) resolve(s *scan.Scanner, within *catalog.Spec) *resolved {
 	if found.Spec != nil && found.Err == nil {
 		r.last.spec = found.Spec
 	}
-	if r.count++; r.known == nil || r.count > mostRemembered {
-		r.known, r.count = map[*catalog.Spec]map[string]*resolved{}, 0
+	if r.size += 256 + len(r.key); r.known == nil || r.size > mostRemembered {
+		r.known, r.size = map[*catalog.Spec]map[string]*resolved{}, 0
 	}
 	if r.known[within] == nil {
 		r.known[within] = map[string]*resolved{}

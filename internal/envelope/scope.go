@@ -2,6 +2,7 @@ package envelope
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/sheaf-engine/sheaf/internal/catalog"
 	"github.com/sheaf-engine/sheaf/internal/message"
@@ -84,4 +85,18 @@ func addValue(values []message.Value, p *message.Property, text []byte) []messag
 		v.Property, v.Text = p, text
 	}
 	return values
+}
+
+func (w *walker) openScope(spec *catalog.Spec) *scope {
+	if len(w.scopes) == cap(w.scopes) {
+		w.scopes = slices.Grow(w.scopes, 1)
+	}
+	w.scopes = w.scopes[:len(w.scopes)+1] // with the buffers of the last scope to stand there
+	sc := &w.scopes[len(w.scopes)-1]
+	sc.spec, sc.pending, sc.bodies, sc.envelope = spec, len(spec.Fields), 0, nil
+	sc.fields, sc.text = sc.fields[:0], sc.text[:0]
+	for range spec.Fields {
+		sc.fields = append(sc.fields, field{})
+	}
+	return sc
 }

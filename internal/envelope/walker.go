@@ -11,6 +11,10 @@ import (
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
 )
 
+// MaxEnvelopeDepth bounds how deep in a document an envelope may start, since each
+// record carries the context of all those around it.
+const MaxEnvelopeDepth = 100
+
 // A walker follows tokens through envelopes to their records. It can stop at any
 // token and go on later. Whatever no path leads into, it has the scanner skip.
 type walker struct {
@@ -53,13 +57,6 @@ type openRecord struct {
 	level, depth int
 	watched      bool // an envelope has a property inside it
 	fault        *message.Fault
-}
-
-// looseText is character data directly inside a body.
-type looseText struct {
-	raw   []byte
-	start scan.Position
-	solid bool // more than whitespace
 }
 
 func newWalker(opts *Options) *walker {
@@ -137,14 +134,15 @@ func (w *walker) walk(s *scan.Scanner, marks *scan.Marks[*catalog.Spec]) (full b
 			k = s.SkipTo(w.skipTo)
 		} else {
 			if !w.record.open && len(w.captures) == 0 && len(w.loose.raw) == 0 {
+				// Where cores share the work, guesses do the replaying, and marks must see start tags.
 				if marks == nil && w.replay(s) {
 					return true, nil
 				}
 				s.SkipSpace()
 			}
 			k = s.Next()
-			if len(w.loose.raw) > 0 && k != scan.Text && k != scan.More && k != scan.Failed {
-				if err := w.endLooseText(); err != nil {
+			if len(w.loose.raw) > 0 {
+				if err := w.endLooseText(k); err != nil {
 					return false, err
 				}
 			}
@@ -165,14 +163,13 @@ func (w *walker) walk(s *scan.Scanner, marks *scan.Marks[*catalog.Spec]) (full b
 		case scan.More, scan.EOF:
 			return false, nil
 		case scan.Failed:
-			if w.opts.AllowUnrecognized && !w.opts.Whole && !w.guessing && s.FailedEmpty() {
-				w.addBare(nil, nil) // as in BizTalk, an empty message passes as unrecognized
-				return false, nil
-			}
 			return false, w.notWellFormed(s)
 		default:
 		}
 		if err != nil {
+			if w.record.open && s.Err() == nil && !s.KeptFits() { // smaller reads would have met the limit first
+				err = w.notWellFormed(s)
+			}
 			return false, err
 		}
 	}
@@ -204,13 +201,6 @@ func (w *walker) start(s *scan.Scanner, marks *scan.Marks[*catalog.Spec]) error 
 	return nil
 }
 
-// noteStray looks at a part of an envelope that no path leads into.
-func (w *walker) noteStray(s *scan.Scanner) {
-	if t := w.types.resolve(s, w.body()); t.record {
-		w.omitted.add(Omissions{Strays: 1, Stray: t.messageType})
-	}
-}
-
 // finishedWithRecord skips the rest of a record once nothing more is wanted from it.
 func (w *walker) finishedWithRecord() bool {
 	r := &w.record
@@ -227,6 +217,9 @@ func (w *walker) child(s *scan.Scanner) error {
 	atRoot, outer := s.Depth() == 1 && !w.opts.Whole, w.envelope()
 	if t.err != nil && atRoot {
 		return &message.Fault{Position: s.Position(), Located: true, Cause: t.err.Error()}
+	}
+	if t.spec.Envelope && s.Depth() > MaxEnvelopeDepth {
+		return w.fault(s.Position(), fmt.Sprintf("this envelope lies deeper than the limit of %d elements; check for missing end tags", MaxEnvelopeDepth))
 	}
 	top.root = true
 	sc := w.openScope(t.spec)
@@ -249,31 +242,6 @@ func (w *walker) child(s *scan.Scanner) error {
 		return nil
 	}
 	return w.enterRoot(s)
-}
-
-func (w *walker) openScope(spec *catalog.Spec) *scope {
-	if len(w.scopes) == cap(w.scopes) {
-		w.scopes = slices.Grow(w.scopes, 1)
-	}
-	w.scopes = w.scopes[:len(w.scopes)+1] // with the buffers of the last scope to stand there
-	sc := &w.scopes[len(w.scopes)-1]
-	sc.spec, sc.pending, sc.bodies, sc.envelope = spec, len(spec.Fields), 0, nil
-	sc.fields, sc.text = sc.fields[:0], sc.text[:0]
-	for range spec.Fields {
-		sc.fields = append(sc.fields, field{})
-	}
-	return sc
-}
-
-// reject faults the open record. In standard mode that ends the interchange.
-func (w *walker) reject(at scan.Position, cause error) error {
-	if w.record.fault == nil {
-		w.record.fault = &message.Fault{Position: at, Located: true, Record: w.count + 1, Cause: cause.Error()}
-	}
-	if w.opts.Recoverable {
-		return nil
-	}
-	return w.record.fault
 }
 
 func (w *walker) end(s *scan.Scanner) error {
@@ -360,78 +328,4 @@ func (w *walker) endEnvelope(top *level) error {
 	}
 	w.scopes = w.scopes[:len(w.scopes)-1]
 	return nil
-}
-
-// NoBody is the cause given for an envelope that has no body.
-func NoBody(spec *catalog.Spec) string {
-	return fmt.Sprintf("%s matches nothing in this %s; correct the path, or give the envelope its body element, even if empty",
-		spec.DescribeBody(), spec.Type)
-}
-
-func (w *walker) characters(s *scan.Scanner, k scan.Kind) error {
-	if len(w.captures) > 0 {
-		if w.captured = s.AppendText(w.captured); len(w.captured) > w.maxSize {
-			return w.fault(s.Position(), "a property's value is larger than the limit on a record; promote a smaller field")
-		}
-	}
-	top := &w.levels[len(w.levels)-1]
-	if !top.body {
-		return nil
-	}
-	w.scratch = s.AppendText(w.scratch[:0])
-	solid := len(scan.TrimSpace(w.scratch)) > 0
-	if k == scan.CData {
-		if solid {
-			top.hasCData = true
-			w.omitted.CData++
-		}
-		return nil
-	}
-	if len(w.loose.raw) == 0 {
-		w.loose.start = s.Position()
-	}
-	if w.loose.raw, w.loose.solid = append(w.loose.raw, s.Raw()...), w.loose.solid || solid; len(w.loose.raw) > w.maxSize {
-		return w.fault(w.loose.start, "expected a record but found text that is larger than the limit on a record")
-	}
-	return nil
-}
-
-// endLooseText treats text between records as a bad record, since that is what a
-// record that has lost its "<" looks like.
-func (w *walker) endLooseText() error {
-	text, solid := scan.TrimSpace(w.loose.raw), w.loose.solid
-	if w.loose.raw, w.loose.solid = w.loose.raw[:0], false; !solid {
-		return nil
-	}
-	f := &message.Fault{Position: w.loose.start, Located: true, Record: w.count + 1,
-		Cause: fmt.Sprintf("expected a record but found the text %q; remove it, or split where the children are records", scan.Clip(text))}
-	if !w.opts.Recoverable {
-		return f
-	}
-	w.addBare(text, f)
-	return nil
-}
-
-// addBare adds a record that is not an element.
-func (w *walker) addBare(text []byte, fault *message.Fault) {
-	w.openScope(noSchema)
-	w.add(append(w.out.Lines(), text...), "", fault)
-}
-
-// fault makes an error that ends the interchange in either mode.
-func (w *walker) fault(at scan.Position, cause string) *message.Fault {
-	f := &message.Fault{Position: at, Located: true, After: w.count, Cause: cause}
-	if w.record.open {
-		f.Record, f.After = w.count+1, 0
-	}
-	return f
-}
-
-func (w *walker) notWellFormed(s *scan.Scanner) error {
-	f := w.fault(s.Err().Position, s.Err().Cause)
-	f.Err = s.Err().Err
-	if w.levels[len(w.levels)-1].body && (len(w.scopes) > 0 || w.opts.Whole) && s.FailedInStartTag() {
-		f.Record, f.After = w.count+1, 0
-	}
-	return f
 }

@@ -137,15 +137,19 @@ func (b *Batch) Commit() error {
 	if b.existed {
 		return b.moveEach()
 	}
-	err := os.MkdirAll(filepath.Dir(b.dir), 0o777)
-	if err == nil && renameNew(b.staging, b.dir) != nil {
-		err = b.moveEach() // someone has made the folder meanwhile
+	if err := os.MkdirAll(filepath.Dir(b.dir), 0o777); err != nil {
+		return b.failed(err)
 	}
-	for dir := b.dir; err == nil && dir != filepath.Dir(b.staging); {
+	if renameNew(b.staging, b.dir) != nil {
+		return b.moveEach() // someone has made the folder meanwhile
+	}
+	for dir := b.dir; dir != filepath.Dir(b.staging); {
 		dir = filepath.Dir(dir)
-		err = syncFolder(dir)
+		if err := syncFolder(dir); err != nil {
+			return b.failed(errors.Join(err, os.Rename(b.dir, b.staging)))
+		}
 	}
-	return err
+	return nil
 }
 
 // fewFiles is how many are quicker to sync one by one than by syncing the file system.

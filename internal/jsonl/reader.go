@@ -62,7 +62,7 @@ func (w *worker) Take() (last bool) {
 			w.err = errors.New("the line is too long for the limit on a record; raise the record size limit")
 		}
 	}
-	if errors.Is(w.err, io.EOF) {
+	if scan.IsEnd(w.err) {
 		w.err = nil
 		return true
 	}

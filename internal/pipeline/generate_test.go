@@ -3,6 +3,7 @@ package pipeline
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -52,7 +53,7 @@ func generate(r testkit.Random, bad, entities bool) *batch {
 	b := &batch{Random: r, bad: bad, entities: entities, oddness: 2 + r.IntN(30), gap: r.Pick("", "\n", "\r\n  ", "\r", "&#13;\n")}
 	b.text.WriteString(r.Pick("", `<?xml version="1.0" encoding="utf-8"?>`+"\n", "<!-- <g:Drum/> -->"))
 	if entities {
-		b.text.WriteString(`<!DOCTYPE Load [<!ENTITY co "Bolt &amp; Nut"><!ENTITY drum "<g:Drum>&co;</g:Drum>">]>`)
+		b.text.WriteString(`<!DOCTYPE Load [<!ENTITY co "Bolt &amp; Nut"><!ENTITY drum "<g:Drum>&co;</g:Drum>"><!ATTLIST g:Drum k CDATA #IMPLIED>]>`)
 	}
 	b.envelope("Load", map[string]string{}, nil)
 	return b
@@ -88,7 +89,7 @@ func (b *batch) envelope(name string, scope map[string]string, outer []map[strin
 		declare("xmlns", "")
 	}
 	b.text.WriteString("<l:Cargo" + tag + ">")
-	b.cargo(scope, append(outer[:len(outer):len(outer)], own))
+	b.cargo(scope, append(slices.Clip(outer), own))
 	b.text.WriteString("</l:Cargo>")
 	if name == "Load" {
 		field("Total", strconv.Itoa(len(b.records)))

@@ -28,16 +28,28 @@ type Format struct {
 	Gzip     bool   `json:"gzip"`
 }
 
-// Text returns the input as UTF-8. Failures surface when it is read.
-func (in Input) Text() (io.Reader, Format) {
+// Text returns the input as UTF-8. Failures surface when it is read, and so does the end of ctx.
+func (in Input) Text(ctx context.Context) (io.Reader, Format) {
 	var format Format
-	start, whole := scan.Peek(in.Reader, 1024)
+	start, whole := scan.Peek(cancellable{ctx, in.Reader}, 1024)
 	var r io.Reader = whole
 	if format.Gzip = bytes.HasPrefix(start, []byte("\x1f\x8b")); format.Gzip {
 		r = &gunzipper{raw: r}
 	}
 	r, format.Encoding = scan.Decode(r)
 	return r, format
+}
+
+type cancellable struct {
+	ctx context.Context
+	src io.Reader
+}
+
+func (c cancellable) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.src.Read(p)
 }
 
 type gunzipper struct {
@@ -52,8 +64,8 @@ func (g *gunzipper) Read(p []byte) (n int, err error) {
 	if err == nil {
 		n, err = g.zr.Read(p)
 	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = fmt.Errorf("the gzip data is damaged or cut short (%w); fetch the file again", err)
+	if err != nil && !scan.IsEnd(err) {
+		err = fmt.Errorf("cannot decompress the gzip data (%w); if it is damaged or cut short, fetch it again", err)
 	}
 	return n, err
 }
@@ -71,6 +83,6 @@ func (in Input) Blame(err error) error {
 
 // Validate reports the first fault of well-formedness in an input.
 func Validate(ctx context.Context, in Input, maxSize int, how scan.Sharing) error {
-	text, _ := in.Text()
+	text, _ := in.Text(ctx)
 	return in.Blame(scan.Check(ctx, text, maxSize, how))
 }

@@ -139,7 +139,7 @@ func (w *joinWorker) read(name string, sink message.Sink) error {
 	}
 	defer f.Close()
 	in := Input{name, f}
-	decoded, _ := in.Text()
+	decoded, _ := in.Text(w.ctx)
 	start, text := scan.Peek(decoded, 256)
 	newSink := func() message.Sink { return sink }
 	if start = scan.TrimSpace(start); len(start) > 0 && start[0] == '{' {

@@ -142,7 +142,7 @@ func TestResultsIgnoreReadSizeAndCoreCount(t *testing.T) {
 			opts.At, _ = catalog.BodyPath("/Load/Cargo")
 		}
 		if r.OneIn(10) {
-			opts.MaxRecordSize = 500 + r.IntN(500)
+			opts.MaxRecordSize = 250 + r.IntN(750)
 		}
 		sameEveryWay(t, r, doc, opts)
 	})
@@ -154,7 +154,8 @@ func TestSplitThenJoinGivesTheSameTree(t *testing.T) {
 		doc := generate(r, false, false).text.String()
 		opts.Sharing = randomSharing(r)
 		var lines, joined bytes.Buffer
-		if _, err := Split(t.Context(), Input{"in", strings.NewReader(doc)}, opts, func() message.Sink { return jsonl.NewSink(&lines, opts.Catalog, "") }); err != nil {
+		newSink := func() message.Sink { return jsonl.NewSink(&lines, opts.Catalog, "") }
+		if _, err := Split(t.Context(), Input{"in", strings.NewReader(doc)}, opts, newSink); err != nil {
 			t.Fatal(err)
 		}
 		a, err := Header{}.Assembler(&joined, opts.Catalog)
@@ -190,4 +191,23 @@ func FuzzSplit(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestFaultsNearLimitsIgnoreReadSize(t *testing.T) {
+	opts := depot(t)
+	opts.MaxRecordSize = 1000
+	filler := strings.Repeat("x", 2000)
+	for _, c := range []struct{ prolog, header, cargo, want string }{
+		{"", "", "<g:Crate><a>" + filler + "</a><Weight>heavy</Weight></g:Crate>", "record is larger than the limit"},
+		{"", "", "<!--" + filler + " -- -->", "longer than the limit"},
+		{"", "<l:Bay>" + filler + "</l:Bay>", "", "value is larger than the limit"},
+		{"", "", strings.Repeat("<l:Pallet><l:Cargo>", 60), "envelope lies deeper than the limit"},
+		{"<!DOCTYPE Load [<!ATTLIST g:Drum k CDATA 'v'>]>", "", "<g:Drum/>\n\noops<g:Drum/>", "in:3:1: record 2: expected a record"},
+	} {
+		doc := c.prolog + `<l:Load xmlns:l="urn:load" xmlns:g="urn:goods">` + c.header + "<l:Cargo>" + c.cargo + "</l:Cargo></l:Load>"
+		sameEveryWay(t, testkit.Seed(1), doc, opts)
+		if got := transcript(t, strings.NewReader(doc), opts); !strings.Contains(got, c.want) {
+			t.Errorf("got %.300s\nwant %s", got, c.want)
+		}
+	}
 }

@@ -53,7 +53,7 @@ type splitRun struct {
 func split(ctx context.Context, in Input, opts envelope.Options, sampleSize int, newSink func() message.Sink) *splitRun {
 	run := new(splitRun)
 	text := new(sampler)
-	text.src, run.format = in.Text()
+	text.src, run.format = in.Text(ctx)
 	run.Summary, run.err = envelope.Disassemble(ctx, text, opts, func() message.Sink { return named(in.Name, newSink()) })
 	fault, refused := errors.AsType[*message.Fault](in.Blame(run.err))
 	if run.err != nil && (!refused || fault.Err != nil) {

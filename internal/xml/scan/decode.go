@@ -2,7 +2,6 @@ package scan
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -17,7 +16,7 @@ import (
 // declaration, else UTF-8. Every failure is left for a read to report, so that
 // the scanner can say where.
 func Decode(r io.Reader) (text io.Reader, encoding string) {
-	head, whole := Peek(r, 512)
+	head, whole := Peek(r, maxDeclaration)
 	after := func(mark int) io.Reader {
 		whole.head = whole.head[mark:]
 		return whole
@@ -35,9 +34,7 @@ func Decode(r io.Reader) (text io.Reader, encoding string) {
 	}
 
 	label, _, _ := parseDeclaration(head)
-	switch strings.ReplaceAll(strings.ToLower(label), "-", "") {
-	case "", "utf8", "utf16", "utf16le", "utf16be", "unicode":
-		// A declaration that could be read as ASCII is not in UTF-16, whatever it says.
+	if charsetOf(label) == "" {
 		return after(0), "UTF-8"
 	}
 	charset, err := ianaindex.IANA.Encoding(label)
@@ -46,6 +43,20 @@ func Decode(r io.Reader) (text io.Reader, encoding string) {
 			"use its IANA name, such as windows-1252, or save the file as UTF-8", label)}, label
 	}
 	return strict(charset.NewDecoder().Reader(after(0)), label), label
+}
+
+// maxDeclaration bounds the XML declaration, all of which Decode must see.
+const maxDeclaration = 512
+
+// charsetOf gives one spelling to a declared encoding, and "" to those that mean
+// UTF-8. A declaration that could be read as ASCII is not in UTF-16, whatever it says.
+func charsetOf(label string) string {
+	switch name := strings.ReplaceAll(strings.ToLower(label), "-", ""); name {
+	case "utf8", "utf16", "utf16le", "utf16be", "unicode":
+		return ""
+	default:
+		return name
+	}
 }
 
 // A Peeked is a reader whose start has been looked at.
@@ -113,7 +124,7 @@ func (r *strictReader) Read(p []byte) (int, error) {
 }
 
 func endsEarly(err error, name string) error {
-	if errors.Is(err, io.EOF) {
+	if IsEnd(err) {
 		return fmt.Errorf("the input ends in the middle of a %s character; it may have been cut short", name)
 	}
 	return err

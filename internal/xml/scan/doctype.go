@@ -3,6 +3,7 @@ package scan
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -30,10 +31,12 @@ func (s *Scanner) doctype() Kind {
 		s.leave()
 	}
 	reached := p.i
-	if p.stop == More {
+	switch p.stop {
+	case More:
 		reached = s.end
-	} else if p.stop == Failed {
+	case Failed:
 		reached = int(s.err.Offset - s.origin.Offset)
+	default:
 	}
 	s.start = start
 	switch {
@@ -229,10 +232,8 @@ func (p *doctypeParser) attributeType() (tokens bool) {
 	if p.accept("CDATA") {
 		return false
 	}
-	for _, word := range []string{"IDREFS", "IDREF", "ID", "ENTITY", "ENTITIES", "NMTOKENS", "NMTOKEN"} {
-		if p.accept(word) {
-			return true
-		}
+	if slices.ContainsFunc([]string{"IDREFS", "IDREF", "ID", "ENTITY", "ENTITIES", "NMTOKENS", "NMTOKEN"}, p.accept) {
+		return true
 	}
 	notation := p.accept("NOTATION")
 	if notation {
@@ -303,11 +304,12 @@ func (p *doctypeParser) entityValue() (text []byte) {
 			p.fail(i, "a parameter entity cannot be used inside a declaration of the internal subset; write % as &#37;")
 		case c == '&':
 			ref := s.reference(i)
-			if ref.problem != "" {
+			switch {
+			case ref.problem != "":
 				p.fail(i, ref.problem)
-			} else if s.bytes.at(i+1) == '#' {
+			case s.bytes.at(i+1) == '#':
 				text, i = AppendValue(text, s.buf[i:ref.end]), ref.end-1
-			} else {
+			default:
 				text = append(text, c)
 			}
 		case c != '\r' || len(s.frames) > 0:

@@ -3,6 +3,7 @@ package scan
 import (
 	"bytes"
 	"fmt"
+	"slices"
 )
 
 // Limits on what a DTD may add to a document.
@@ -65,9 +66,9 @@ type attributeDecl struct {
 }
 
 func (s *Scanner) innermostEntity() *entity {
-	for i := len(s.frames) - 1; i >= 0; i-- {
-		if e := s.frames[i].entity; e != nil {
-			return e
+	for _, f := range slices.Backward(s.frames) {
+		if f.entity != nil {
+			return f.entity
 		}
 	}
 	return nil

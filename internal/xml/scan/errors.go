@@ -74,6 +74,9 @@ func (s *Scanner) fail(i int, cause string) Kind {
 		// Smaller reads would have met the limit first; the verdict must be the same.
 		return s.failKeptSize()
 	}
+	if i-s.start > s.maxSize && s.bytes.at(s.start) == '<' {
+		return s.failTokenSize() // likewise
+	}
 	if e := s.innermostEntity(); e != nil {
 		cause += fmt.Sprintf(" (in the text of entity %s)", Clip(e.name))
 	}

@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"errors"
 	"io"
 	"slices"
 )
@@ -58,6 +57,9 @@ func ReadBlock(r io.Reader, block []byte) (n int, err error) {
 	return n, err
 }
 
+// IsEnd tells the end of input from a failure, even one that wraps io.EOF.
+func IsEnd(err error) bool { return err == io.EOF } //nolint:errorlint // the io.Reader contract
+
 // unscanned retires the window and returns what is left of it, with room for n more bytes.
 func (s *Scanner) unscanned(n int) []byte {
 	data := s.waiting
@@ -73,7 +75,7 @@ func (s *Scanner) unscanned(n int) []byte {
 		if need := lead + max(len(rest), s.want) + n + padding; cap(s.store) < need {
 			s.store = make([]byte, need+min(need, blockSize)/8)
 		}
-		data = append(s.store[lead:lead], rest...)
+		data = s.store[lead : lead+copy(s.store[lead:], rest)]
 		s.start, s.pos, s.cursor, s.cursorAt, s.keep.from = 0, 0, 0, s.origin, 0
 	}
 	return slices.Grow(data, n+padding)
@@ -93,7 +95,7 @@ func (s *Scanner) offer(data []byte, err error) bool {
 		s.waiting = data
 		return false
 	}
-	if err != nil && !errors.Is(err, io.EOF) {
+	if err != nil && !IsEnd(err) {
 		s.readErr, data = err, data[:settledLength(data)] // a cut character is not the fault to report
 	}
 	s.waiting = nil

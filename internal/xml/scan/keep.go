@@ -80,13 +80,21 @@ func (s *Scanner) KeptLen() int {
 	return len(s.keep.spilled) + s.pos - s.keep.from
 }
 
+// KeptFits reports whether the kept element is within the size limit so far. If not, the scanner has failed.
+func (s *Scanner) KeptFits() bool {
+	if s.KeptLen() > s.maxSize {
+		s.failKeptSize()
+		return false
+	}
+	return true
+}
+
 // AppendKept follows the kept element's end tag. It appends the element as a
 // document of its own: its bytes, plus the namespace declarations it inherits.
 // It reports false, and the scanner has failed, if the element is over the size limit.
 func (s *Scanner) AppendKept(dst []byte) ([]byte, bool) {
 	k := &s.keep
-	if s.KeptLen() > s.maxSize {
-		s.failKeptSize()
+	if !s.KeptFits() {
 		return dst, false
 	}
 	k.active = false
@@ -107,8 +115,8 @@ func (s *Scanner) AppendKept(dst []byte) ([]byte, bool) {
 	}
 	if len(dst) == 0 && len(k.spilled) >= longToken {
 		// Trading buffers spares a large element a second copy of itself.
-		dst, k.spilled = append(first, rest...), dst
-		return slices.Insert(dst, k.head, k.carry...), true
+		k.spilled = dst
+		return slices.Insert(append(first, rest...), k.head, k.carry...), true
 	}
 	return append(appendCarrying(dst, first, k.head, k.carry), rest...), true
 }
@@ -124,8 +132,7 @@ func appendCarrying(dst, element []byte, head int, declarations []byte) []byte {
 // spill copies the kept element's part of the window, up to end.
 func (s *Scanner) spill(end int) {
 	s.KeptPosition()
-	if s.KeptLen() > s.maxSize {
-		s.failKeptSize()
+	if !s.KeptFits() {
 		return
 	}
 	k := &s.keep

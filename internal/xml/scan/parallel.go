@@ -261,6 +261,7 @@ type state struct {
 	text       []byte
 	dtd        *dtd
 	standalone bool
+	charset    string
 	todo       uint8
 }
 
@@ -272,13 +273,13 @@ func (s *Scanner) stateAt(depth int) state {
 	}
 	return state{
 		depth, slices.Clone(s.ns.bindings[declared:n]), slices.Clone(s.ns.text[:s.ns.bindings[n-1].end]),
-		s.dtd, s.standalone, s.todo & rewriting,
+		s.dtd, s.standalone, s.charset, s.todo & rewriting,
 	}
 }
 
 func (s *Scanner) isIn(t *state) bool {
 	return len(s.open) == t.depth && !s.keep.active && s.todo == t.todo && s.dtd == t.dtd && s.standalone == t.standalone &&
-		bytes.Equal(s.ns.text, t.text) &&
+		s.charset == t.charset && bytes.Equal(s.ns.text, t.text) &&
 		slices.EqualFunc(s.ns.bindings[declared:], t.bindings, func(a, b binding) bool { return a.uri == b.uri && a.end == b.end })
 }
 
@@ -287,7 +288,7 @@ func (s *Scanner) isIn(t *state) bool {
 func (s *Scanner) assume(t *state, i int) {
 	s.start, s.pos, s.first, s.cursor, s.hasRoot, s.boundary = i, i, i, i, true, boundary{}
 	s.origin.Offset = -int64(i)
-	s.dtd, s.standalone, s.todo = t.dtd, t.standalone, t.todo
+	s.dtd, s.standalone, s.charset, s.todo = t.dtd, t.standalone, t.charset, t.todo
 	for range t.depth {
 		s.open, s.positions = append(s.open, element{}), append(s.positions, Position{})
 	}

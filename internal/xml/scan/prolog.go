@@ -43,8 +43,8 @@ func parseDeclaration(b []byte) (encoding string, standalone, ok bool) {
 
 // xmlDeclaration scans a processing instruction whose target is xml, in any case.
 func (s *Scanner) xmlDeclaration() Kind {
-	first := s.origin.Offset == 0 && s.start == 0 && len(s.frames) == 0
-	if len(s.open) > 0 || !first && !s.sequence {
+	first := s.origin.Offset == 0 && s.start == 0 && len(s.frames) == 0 && !s.hasRoot
+	if len(s.open) > 0 || s.dtd != nil || !first && !s.sequence {
 		return s.fail(s.start, "an XML declaration must be the very first thing in the input; "+
 			"remove it, or what precedes it (blank lines too)")
 	}
@@ -53,10 +53,15 @@ func (s *Scanner) xmlDeclaration() Kind {
 		return s.unclosed(`"?>"`, "XML declaration")
 	}
 	s.pos = end + len("?>")
-	var ok bool
-	if _, s.standalone, ok = parseDeclaration(s.Raw()); !ok {
+	label, standalone, ok := parseDeclaration(s.Raw())
+	if !ok || s.pos-s.start > maxDeclaration {
 		return s.fail(s.start, fmt.Sprintf(`expected a declaration like <?xml version="1.0" encoding="utf-8"?> but found %q`,
 			Clip(s.Raw())))
+	}
+	if first {
+		s.charset, s.standalone = charsetOf(label), standalone
+	} else if charsetOf(label) != s.charset {
+		return s.fail(s.start, "this document declares another encoding than the first in the input; give each as a file of its own")
 	}
 	return consumed
 }

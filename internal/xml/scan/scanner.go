@@ -91,6 +91,7 @@ type Scanner struct {
 	tagEnd  int   // just after the start tag's name or last attribute
 	attrs   []attribute
 	hasRoot bool
+	charset string // that the input declares
 
 	stack
 	ns   namespaces
@@ -133,12 +134,12 @@ func (s *Scanner) reset(opts Options) {
 	if len(s.frames) > 0 {
 		s.window = s.frames[0].window
 	}
-	s.start, s.pos, s.todo, s.hasRoot, s.err = 0, 0, 0, false, nil
+	s.start, s.pos, s.todo, s.hasRoot, s.charset, s.err = 0, 0, 0, false, "", nil
 	s.stack.reset()
 	s.ns.reset()
 	s.keep.active, s.keep.inheritedFrom = false, 0
 	s.input = input{}
-	s.dtd, s.standalone, s.frames, s.expanded = nil, false, s.frames[:0], 0
+	s.dtd, s.standalone, s.frames, s.expanded, s.present = nil, false, s.frames[:0], 0, nil
 	s.maxSize, s.sequence, s.skipUnread = cmp.Or(opts.MaxSize, DefaultMaxSize), opts.Sequence, opts.SkipUnread
 }
 
@@ -248,6 +249,9 @@ func (s *Scanner) Space() []byte { return s.ns.uri(s.ns.find(s.prefix(s.tag))) }
 
 // Empty reports whether the start tag is an empty-element tag.
 func (s *Scanner) Empty() bool { return s.todo&closeEmpty != 0 }
+
+// TextPosition returns where the current token's first character other than whitespace stands.
+func (s *Scanner) TextPosition() Position { return s.position(s.spaces(s.start)) }
 
 // SkipSpace passes over whitespace, saving a token where the caller would drop it.
 // It is not for use within a kept element.

@@ -49,6 +49,7 @@ func TestFaultsSayWhereAndWhy(t *testing.T) {
 		{laughs + "]><a b='&e12;'/>", "entity expansion is over the limit"},
 		{"<!DOCTYPE a [<!ENTITY e '&e;'>]>\n<a>&e;</a>", "2:4: entity e refers to itself"},
 		{"<!DOCTYPE a [<!--" + strings.Repeat(" ", MaxDoctype) + "-->]><a/>", "1:1: the DOCTYPE is longer than the limit"},
+		{"<?xml version='1.0'" + strings.Repeat(" ", 1100) + "encoding='ISO-8859-1'?><a/>", "1:1: expected a declaration like"},
 		{`<?xml version="1.0" encoding="klingon"?><a/>`, `the declared encoding "klingon" is not supported`},
 		{"<?xml version='1.0' encoding='us-ascii'?>\n<a>caf\xE9</a>", "2:7: expected us-ascii but found bytes that are not"},
 		{"\xFF\xFE<\x00a\x00>\x00\x00\xD8<\x00", "1:4: expected UTF-16 but found bytes that are not"},
@@ -82,7 +83,7 @@ func TestLimitsAdmitWhatIsJustWithin(t *testing.T) {
 }
 
 func TestReadFailureIsNotTakenForTheEnd(t *testing.T) {
-	broken := errors.New("the disk is on fire")
+	broken := fmt.Errorf("connection lost: %w", io.EOF)
 	for _, doc := range []string{"", "<a><b", "<a/>"} {
 		text, _ := Decode(io.MultiReader(strings.NewReader(doc), iotest.ErrReader(broken)))
 		if err := Check(t.Context(), text, 0, Sharing{}); !errors.Is(err, broken) {

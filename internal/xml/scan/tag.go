@@ -58,6 +58,9 @@ func (s *Scanner) startTag() Kind {
 	}
 	s.open = append(s.open, element{s.tag.at, s.tag.end - s.tag.at})
 	s.hasRoot = true
+	if s.todo&rewriting != 0 {
+		s.saveOpen() // an entity would save it later, when its position is dearer to find
+	}
 	if facts&tagNamespaced != 0 && !s.bindNamespaces() {
 		return Failed
 	}

@@ -90,7 +90,8 @@ func splat(b byte) (v [32]byte) {
 	return v
 }
 
-// narrow is narrowPortable, sixteen characters at a step.
+// narrow copies leading ASCII characters from UTF-16, sixteen at a step, and counts
+// them. It may stop early, and may overwrite a few bytes of dst beyond them.
 //
 //go:noescape
 func narrow(dst, src []byte, bigEndian bool) (n int)

@@ -1,0 +1,135 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// bench runs shell commands in the work folder. After a failure it does nothing more, and err says why.
+type bench struct {
+	work, peers string
+	seed, runs  int
+	scale       float64
+
+	env []string
+	err error
+}
+
+func (b *bench) build() error {
+	top, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	for _, dir := range []*string{&b.work, &b.peers} {
+		if *dir, err = filepath.Abs(*dir); err != nil {
+			return err
+		}
+	}
+	if err := os.MkdirAll(b.work, 0o755); err != nil {
+		return err
+	}
+	path := strings.Join([]string{b.work, filepath.Join(b.peers, "bin"), os.Getenv("PATH")}, ":")
+	b.env = append(os.Environ(), "PATH="+path, "TOP="+top, "PEERS="+b.peers, "SELF="+self)
+	b.shell(`CGO_ENABLED=0 go build -C "$TOP" -o "$PWD/sheaf" ./cmd/sheaf && cp -r "$TOP/bench/schemas" .`)
+	b.shell(`[ -x "$PEERS/bin/dotnet-xml" ] || "$TOP/bench/peers/build" "$PEERS"`)
+	b.shell(`[ -x /usr/bin/time ] || { echo "GNU time is needed to measure memory" >&2; exit 1; }`)
+	return b.err
+}
+
+func (b *bench) shell(command string, wrapper ...string) {
+	if b.err != nil {
+		return
+	}
+	args := append(wrapper, "bash", "-o", "pipefail", "-c", command)
+	cmd := exec.Command(args[0], args[1:]...)
+	var stderr strings.Builder
+	cmd.Dir, cmd.Env, cmd.Stderr = b.work, b.env, &stderr
+	if err := cmd.Run(); err != nil {
+		b.err = fmt.Errorf("%s: %w\n%s", command, err, &stderr)
+	}
+}
+
+// derive makes a file from a command's output, unless an earlier run did.
+func (b *bench) derive(name, command string) string {
+	b.shell(fmt.Sprintf("[ -e %s ] || { %s > partial && mv partial %[1]s && sync; }", name, command))
+	return name
+}
+
+func (b *bench) scaled(records int) int { return max(1, int(float64(records)*b.scale)) }
+
+func (b *bench) input(shape string, records int) string {
+	return b.derive(fmt.Sprintf("%s-%d-%d.xml", shape, records, b.seed), fmt.Sprintf(`python3 "$TOP/bench/gen.py" %s %d %d`, shape, records, b.seed))
+}
+
+func (b *bench) megabytes(name string) string {
+	info, err := os.Stat(filepath.Join(b.work, name))
+	if err != nil {
+		return "?"
+	}
+	return fmt.Sprintf("%d MB", info.Size()/1e6)
+}
+
+type result struct {
+	wall time.Duration
+	peak int // kilobytes resident
+}
+
+func (r result) String() string {
+	if r.wall < 50*time.Millisecond {
+		return fmt.Sprintf("%.1f ms", r.wall.Seconds()*1000)
+	}
+	return fmt.Sprintf("%.2f s", r.wall.Seconds())
+}
+
+func (r result) against(peer result) string {
+	return fmt.Sprintf("%s, **%.1fx**", r, peer.wall.Seconds()/r.wall.Seconds())
+}
+
+func (r result) memory() string { return fmt.Sprintf("%d MB", r.peak*1024/1e6) }
+
+// measure runs the commands in turn, round after round, so that they share the
+// machine's moods. The first round only warms the cache.
+func (b *bench) measure(commands ...string) []result {
+	walls, results := make([][]time.Duration, len(commands)), make([]result, len(commands))
+	for range b.runs + 1 {
+		for i, command := range commands {
+			start := time.Now()
+			b.shell(command, "/usr/bin/time", "-f", "%M", "-o", "peak")
+			walls[i] = append(walls[i], time.Since(start))
+			text, _ := os.ReadFile(filepath.Join(b.work, "peak")) // missing only after a failure
+			peak, _ := strconv.Atoi(strings.TrimSpace(string(text)))
+			results[i].peak = max(results[i].peak, peak)
+		}
+	}
+	for i := range results {
+		results[i].wall = slices.Sorted(slices.Values(walls[i][1:]))[b.runs/2]
+	}
+	return results
+}
+
+// sameRecords checks that two commands write as many lines, so that neither wins by doing less.
+func (b *bench) sameRecords(one, other string) {
+	b.shell(fmt.Sprintf(`[ "$(%s | wc -l)" = "$(%s | wc -l)" ]`, one, other))
+}
+
+func (b *bench) header(cells ...string) {
+	fmt.Println()
+	b.row(cells...)
+	fmt.Println(strings.Repeat("|---", len(cells)) + "|")
+}
+
+func (b *bench) row(cells ...string) {
+	if b.err == nil {
+		fmt.Println("| " + strings.Join(cells, " | ") + " |")
+	}
+}
