@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/big"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -12,6 +13,7 @@ import (
 	"github.com/sheaf-engine/sheaf/internal/catalog"
 	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
+	"github.com/sheaf-engine/sheaf/internal/xml/xsd"
 )
 
 // A decoder reads one line at a time into buffers that it reuses.
@@ -134,9 +136,27 @@ func (d *decoder) property(key []byte) error {
 	if v.Kind() == '{' || v.Kind() == '[' {
 		return fmt.Errorf("expected a string, number or boolean for property %s but found %s", p.Key, scan.Clip([]byte(v)))
 	}
-	value, err := p.Parse(d.unquote(v))
+	text := d.unquote(v)
+	if family := p.Type.Family; v.Kind() == '0' && (family == xsd.Integer || family == xsd.Decimal) && !p.Type.Parses(text) {
+		text = plainNumber(text)
+	}
+	value, err := p.Parse(text)
 	d.values = append(d.values, value)
 	return err
+}
+
+// plainNumber respells 3.0 and 1e-07, as JSON tools write numbers, in the only way that XML Schema's exact types allow.
+func plainNumber(text []byte) []byte {
+	const longest, longestExponent = 400, len("e+308")
+	if n, _ := xsd.ParseNumber(text); len(text) > longest || len(n.Exponent) > longestExponent {
+		return text
+	}
+	exact, ok := new(big.Rat).SetString(string(text))
+	if !ok {
+		return text
+	}
+	places, _ := exact.FloatPrec()
+	return []byte(exact.FloatString(places))
 }
 
 func (d *decoder) envelopes() error {

@@ -142,7 +142,7 @@ func (w *joinWorker) read(name string, sink message.Sink) error {
 	decoded, _ := in.Text(w.ctx)
 	start, text := scan.Peek(decoded, 256)
 	newSink := func() message.Sink { return sink }
-	if start = scan.TrimSpace(start); len(start) > 0 && start[0] == '{' {
+	if start = scan.TrimSpace(start); len(start) > 0 && (start[0] == '{' || start[0] == '[') {
 		return in.Blame(jsonl.Read(w.ctx, text, w.opts, newSink))
 	}
 	summary, err := envelope.Disassemble(w.ctx, text, w.opts, newSink)
