@@ -4,7 +4,6 @@ package envelope
 
 import (
 	"cmp"
-	"context"
 	"io"
 
 	"github.com/sheaf-engine/sheaf/internal/catalog"
@@ -59,10 +58,10 @@ func (o *Omissions) add(later Omissions) {
 
 // Disassemble splits the UTF-8 in text. It calls newSink once for each worker.
 // Bad input gives a *message.Fault, after the records that precede it.
-func Disassemble(ctx context.Context, text io.Reader, opts Options, newSink func() message.Sink) (Summary, error) {
+func Disassemble(text io.Reader, opts Options, newSink func() message.Sink) (Summary, error) {
 	d := &disassembler{walker: newWalker(&opts)}
 	defer d.held.close()
-	err := scan.Run(ctx, text, opts.scanning(), opts.Sharing, func() scan.Lane[*catalog.Spec] {
+	err := scan.Run(text, opts.scanning(), opts.Sharing, func() scan.Lane[*catalog.Spec] {
 		return &lane{disassembler: d, sink: newSink()}
 	})
 	return Summary{d.walker.count, d.rejected, d.walker.omitted}, err

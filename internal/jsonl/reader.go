@@ -3,7 +3,6 @@ package jsonl
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -17,9 +16,9 @@ import (
 
 // Read passes the records in r to sinks, one for each worker. Each body is checked
 // and has its properties demoted. A chunk's First means nothing here.
-func Read(ctx context.Context, r io.Reader, opts envelope.Options, newSink func() message.Sink) error {
+func Read(r io.Reader, opts envelope.Options, newSink func() message.Sink) error {
 	// Escapes may double a body, and the properties may repeat it.
-	in := &lines{ctx: ctx, src: r, block: cmp.Or(opts.Block, 256<<10), longest: 4*cmp.Or(opts.MaxRecordSize, scan.DefaultMaxSize) + 1<<20}
+	in := &lines{src: r, block: cmp.Or(opts.Block, 256<<10), longest: 4*cmp.Or(opts.MaxRecordSize, scan.DefaultMaxSize) + 1<<20}
 	return inorder.Run(inorder.Workers(opts.Cores), 1, func() inorder.Worker {
 		return &worker{in: in, sink: newSink(), demoter: envelope.NewDemoter(opts), decoder: decoder{catalog: opts.Catalog}}
 	})
@@ -27,7 +26,6 @@ func Read(ctx context.Context, r io.Reader, opts envelope.Options, newSink func(
 
 // lines cuts the input into blocks of whole lines.
 type lines struct {
-	ctx            context.Context
 	src            io.Reader
 	block, longest int
 	rest           []byte
@@ -50,7 +48,7 @@ func (w *worker) Take() (last bool) {
 	in := w.in
 	w.block, w.passed = append(w.block[:0], in.rest...), in.passed
 	cut := 0
-	for w.err = in.ctx.Err(); cut == 0 && w.err == nil; {
+	for w.err = nil; cut == 0 && w.err == nil; {
 		from := len(w.block)
 		w.block = slices.Grow(w.block, in.block)
 		var n int

@@ -84,5 +84,5 @@ func (in Input) Blame(err error) error {
 // Validate reports the first fault of well-formedness in an input.
 func Validate(ctx context.Context, in Input, maxSize int, how scan.Sharing) error {
 	text, _ := in.Text(ctx)
-	return in.Blame(scan.Check(ctx, text, maxSize, how))
+	return in.Blame(scan.Check(text, maxSize, how))
 }

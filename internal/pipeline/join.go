@@ -143,9 +143,9 @@ func (w *joinWorker) read(name string, sink message.Sink) error {
 	start, text := scan.Peek(decoded, 256)
 	newSink := func() message.Sink { return sink }
 	if start = scan.TrimSpace(start); len(start) > 0 && (start[0] == '{' || start[0] == '[') {
-		return in.Blame(jsonl.Read(w.ctx, text, w.opts, newSink))
+		return in.Blame(jsonl.Read(text, w.opts, newSink))
 	}
-	summary, err := envelope.Disassemble(w.ctx, text, w.opts, newSink)
+	summary, err := envelope.Disassemble(text, w.opts, newSink)
 	if err == nil && summary.Records == 0 && !w.alone {
 		return fmt.Errorf("%s: expected a record but the file has none; it may have been cut short", name)
 	}

@@ -54,7 +54,7 @@ func split(ctx context.Context, in Input, opts envelope.Options, sampleSize int,
 	run := new(splitRun)
 	text := new(sampler)
 	text.src, run.format = in.Text(ctx)
-	run.Summary, run.err = envelope.Disassemble(ctx, text, opts, func() message.Sink { return named(in.Name, newSink()) })
+	run.Summary, run.err = envelope.Disassemble(text, opts, func() message.Sink { return named(in.Name, newSink()) })
 	fault, refused := errors.AsType[*message.Fault](in.Blame(run.err))
 	if run.err != nil && (!refused || fault.Err != nil) {
 		return run

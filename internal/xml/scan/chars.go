@@ -132,16 +132,17 @@ func (w *window) match(i int, literal string) (end int, whole bool) {
 	return i + len(literal), true
 }
 
-// find returns the place of the first literal at or after i, or end.
+// find returns the place of the first literal, of two or three bytes, at or after i, or else end.
 func (w *window) find(i int, literal string) int {
+	last := len(literal) - 1
 	for {
 		n := bytes.IndexByte(w.buf[i:w.end], literal[0])
 		if n < 0 {
 			return w.end
 		}
-		if _, whole := w.match(i+n, literal); whole {
-			return i + n
+		if i += n; w.bytes.at(i+1) == literal[1] && w.bytes.at(i+last) == literal[last] {
+			return i
 		}
-		i += n + 1
+		i++
 	}
 }

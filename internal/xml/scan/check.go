@@ -1,15 +1,14 @@
 package scan
 
 import (
-	"context"
 	"io"
 
 	"github.com/sheaf-engine/sheaf/internal/inorder"
 )
 
 // Check reports the first fault of well-formedness in the UTF-8 in r.
-func Check(ctx context.Context, r io.Reader, maxSize int, how Sharing) error {
-	return Run(ctx, r, Options{MaxSize: maxSize, SkipUnread: true}, how, func() Lane[nothing] { return new(checker) })
+func Check(r io.Reader, maxSize int, how Sharing) error {
+	return Run(r, Options{MaxSize: maxSize, SkipUnread: true}, how, func() Lane[nothing] { return new(checker) })
 }
 
 type nothing = struct{}

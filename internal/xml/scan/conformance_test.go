@@ -117,7 +117,7 @@ func canonical(t *testing.T, s *Scanner) (form string, kept []byte) {
 func check(tb testing.TB, doc []byte, how Sharing) error {
 	tb.Helper()
 	text, _ := Decode(bytes.NewReader(doc))
-	return Check(tb.Context(), text, 0, how)
+	return Check(text, 0, how)
 }
 
 func errorText(err error) string {

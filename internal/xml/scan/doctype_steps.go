@@ -1,5 +1,7 @@
 package scan
 
+import "bytes"
+
 // The lexical steps of doctypeParser.
 
 func (p *doctypeParser) ok() bool { return p.stop == consumed }
@@ -99,10 +101,12 @@ func (p *doctypeParser) literal(what string) (at, end int) {
 		return 0, 0
 	}
 	at = p.i + 1
-	if p.i = p.s.find(at, string(quote)); p.i == p.s.end {
+	length := bytes.IndexByte(p.s.buf[at:p.s.end], quote)
+	if length < 0 {
+		p.i = p.s.end
 		p.expected("the closing quote")
 		return 0, 0
 	}
-	p.i++
-	return at, p.i - 1
+	p.i = at + length + 1
+	return at, at + length
 }

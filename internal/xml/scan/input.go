@@ -47,6 +47,21 @@ func (s *Scanner) feed(block []byte, err error) bool {
 	return s.offer(append(s.unscanned(len(block)), block...), err)
 }
 
+// borrow follows More when nothing is left unscanned. It scans w in place, and
+// returns the scanner's own bitmaps for giveBack.
+func (s *Scanner) borrow(w *window) (own []byte) {
+	s.unscanned(0)
+	own, s.window = s.bitmaps, *w
+	return own
+}
+
+// giveBack follows More, and copies out what is left of a borrowed window.
+func (s *Scanner) giveBack(own []byte) {
+	rest := s.unscanned(0)
+	s.bitmaps = own
+	s.window.load(rest, false)
+}
+
 // ReadBlock is io.ReadFull, except that a truncated source stays distinct from a short block.
 func ReadBlock(r io.Reader, block []byte) (n int, err error) {
 	for n < len(block) && err == nil {

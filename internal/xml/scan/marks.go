@@ -48,13 +48,14 @@ func (m *Marks[P]) mark(s *Scanner, place P) {
 	}
 	before := m.seen[depth]
 	m.seen[depth] = now + 1
-	if before == 0 || now-before >= int64(m.largest/2) || m.moved != 0 && m.moved <= depth {
+	old, large := m.current.Load(), now-before >= int64(m.largest/2)
+	if large && old != nil && old.state.depth+1 == depth {
+		m.current.Store(nil)
+	}
+	if before == 0 || large || m.moved != 0 && m.moved <= depth || depth+len(s.ns.bindings) > maxSharedState {
 		return
 	}
-	if depth+len(s.ns.bindings) > maxSharedState {
-		return
-	}
-	if old := m.current.Load(); old != nil && old.state.depth+1 < depth &&
+	if old != nil && old.state.depth+1 < depth &&
 		now-m.seen[old.state.depth+1] < int64(min(max(4*old.span, m.block/2), m.largest/2)) {
 		return // an outer level is still repeating
 	}

@@ -1,12 +1,11 @@
 package scan
 
 import (
-	"bytes"
 	"cmp"
-	"context"
 	"io"
 	"slices"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/sheaf-engine/sheaf/internal/inorder"
 )
@@ -60,9 +59,9 @@ type Sharing struct {
 }
 
 // Run scans the UTF-8 in r to its end, with a lane for each worker.
-func Run[P comparable](ctx context.Context, r io.Reader, opts Options, how Sharing, newLane func() Lane[P]) error {
+func Run[P comparable](r io.Reader, opts Options, how Sharing, newLane func() Lane[P]) error {
 	workers := inorder.Workers(how.Cores)
-	d := &document[P]{ctx: ctx, opts: opts, scanner: scanners.Get().(*Scanner), shared: workers > 1}
+	d := &document[P]{opts: opts, scanner: scanners.Get().(*Scanner), shared: workers > 1}
 	d.scanner.Reset(r, opts)
 	defer d.scanner.release()
 	d.marks.block = cmp.Or(how.Block, min(blockSize, maxInFlight/4/workers&^63))
@@ -79,7 +78,6 @@ func (s *Scanner) release() {
 }
 
 type document[P comparable] struct {
-	ctx    context.Context
 	opts   Options
 	shared bool
 	taken  int
@@ -110,10 +108,6 @@ type run struct {
 }
 
 func (w *worker[P]) Take() (last bool) {
-	if w.end = w.ctx.Err(); w.end != nil {
-		w.direct, w.block = false, w.block[:0]
-		return true
-	}
 	if w.direct = !w.shared || w.taken < directBlocks; w.direct {
 		w.taken++
 		w.scanner.Fill(w.marks.block)
@@ -124,6 +118,9 @@ func (w *worker[P]) Take() (last bool) {
 		// Room for several large siblings, but not for so many small ones that their bookkeeping swells.
 		size = min(max(min(size, 8192*mark.span), 16*mark.span&^63), w.marks.largest)
 	}
+	if w.fork == nil {
+		w.fork = new(Scanner)
+	}
 	w.block = slices.Grow(w.block[:0], size+padding)
 	var n int
 	n, w.end = ReadBlock(w.scanner.src, w.block[:size])
@@ -133,7 +130,7 @@ func (w *worker[P]) Take() (last bool) {
 
 func (w *worker[P]) Process(piece int, turn inorder.Turn) error {
 	mark := w.marks.current.Load()
-	if w.runs = w.runs[:0]; mark != nil && !w.direct {
+	if !w.direct {
 		w.guess(mark)
 	}
 	if err := w.gate.Enter(piece); err != nil {
@@ -145,9 +142,17 @@ func (w *worker[P]) Process(piece int, turn inorder.Turn) error {
 		marks.moved = 0
 	}
 	var err error
-	if w.direct {
-		err = w.lane.Scan(w.scanner, marks, turn)
-	} else {
+	switch s := w.scanner; {
+	case w.direct:
+		err = w.lane.Scan(s, marks, turn)
+	case len(w.runs) == 0 && w.end == nil && w.fork.size == len(w.block) && s.waiting == nil && s.pos == s.size:
+		// Inside a long record there is nothing to guess, but the index is ready.
+		own := s.borrow(&w.fork.window)
+		if err = w.lane.Scan(s, marks, turn); err == nil {
+			s.giveBack(own)
+		}
+	default:
+		w.fork.window.unload()
 		err = w.stitch(mark, marks, turn)
 	}
 	if err = w.lane.Settle(err, turn); err != nil {
@@ -158,30 +163,31 @@ func (w *worker[P]) Process(piece int, turn inorder.Turn) error {
 	return cmp.Or(w.lane.Deliver(turn), err)
 }
 
+// guess indexes the block, from its first whole character, and finds its runs.
 func (w *worker[P]) guess(mark *mark[P]) {
-	first := mark.find(w.block, 0)
-	if first < 0 {
-		return
-	}
-	if w.fork == nil {
-		w.fork = new(Scanner)
+	lead := 0
+	for lead < len(w.block) && !utf8.RuneStart(w.block[lead]) {
+		lead++
 	}
 	f := w.fork
-	f.reset(w.opts)
-	f.window.load(w.block[first:], false)
-	for at, guess := 0, 0; at >= 0 && guess < maxRuns; guess++ {
-		f.assume(&mark.state, at)
-		w.lane.Guess(f, mark.place)
-		f.reset(w.opts)
-		if b := f.boundary; b.siblings > 0 {
-			w.runs = append(w.runs, run{guess, first + at, first + b.pos, f.distance(at, b.pos), b})
-		}
-		if f.boundary.reached {
+	f.window.load(w.block[lead:], false)
+	w.runs = w.runs[:0]
+	for at, guess := 0, 0; mark != nil && guess < maxRuns; guess++ {
+		if at = mark.find(f.buf[:f.end], at); at < 0 {
 			break
 		}
-		at = mark.find(f.buf[:f.end], max(f.boundary.pos, at+1))
+		f.reset(w.opts)
+		f.assume(&mark.state, at)
+		w.lane.Guess(f, mark.place)
+		f.reset(w.opts) // leaves any entity
+		b := f.boundary
+		if b.siblings > 0 {
+			w.runs = append(w.runs, run{guess, lead + at, lead + b.pos, f.distance(at, b.pos), b})
+		}
+		if at = max(b.pos, at+1); b.reached {
+			break
+		}
 	}
-	f.window.unload()
 }
 
 // stitch takes the true scanner through the block, jumping the runs that hold.
@@ -210,89 +216,4 @@ func (w *worker[P]) stitch(mark *mark[P], marks *Marks[P], turn inorder.Turn) er
 		return nil
 	}
 	return w.lane.Scan(s, marks, turn)
-}
-
-// boundary is how far a guess got.
-type boundary struct {
-	pos, siblings int
-	expanded      int64
-	reached       bool // the guess ended for want of input or of room
-}
-
-// Boundary tells a guessing scanner that n more siblings have just ended. It reports
-// false if that is within an entity, where a run cannot end.
-func (s *Scanner) Boundary(n int) bool {
-	pos := s.pos
-	if len(s.frames) > 0 {
-		if s.frames[0].entity != nil {
-			return false
-		}
-		pos = s.frames[0].pos
-	}
-	s.boundary.pos, s.boundary.expanded = pos, s.expanded
-	s.boundary.siblings += n
-	return true
-}
-
-// WindowSize is the size of the input that the scanner has in view.
-func (s *Scanner) WindowSize() int {
-	if len(s.frames) > 0 {
-		return s.frames[0].size
-	}
-	return s.size
-}
-
-// Enough tells a guessing scanner that no more guesses are wanted in this block.
-func (s *Scanner) Enough() { s.boundary.reached = true }
-
-// jump drops the "<" that the scanner stands at, and passes over the run that it begins.
-func (s *Scanner) jump(r run) {
-	rest := s.unscanned(0)
-	s.origin = s.origin.Add(r.length)
-	s.cursorAt = s.origin
-	s.expanded += r.expanded
-	s.window.load(rest[:0], false)
-}
-
-// state is all that a scanner needs to know to scan children of an element.
-type state struct {
-	depth      int
-	bindings   []binding
-	text       []byte
-	dtd        *dtd
-	standalone bool
-	charset    string
-	todo       uint8
-}
-
-// stateAt returns the state between the children of the open element at depth.
-func (s *Scanner) stateAt(depth int) state {
-	n := len(s.ns.bindings)
-	for s.ns.bindings[n-1].depth > depth {
-		n--
-	}
-	return state{
-		depth, slices.Clone(s.ns.bindings[declared:n]), slices.Clone(s.ns.text[:s.ns.bindings[n-1].end]),
-		s.dtd, s.standalone, s.charset, s.todo & rewriting,
-	}
-}
-
-func (s *Scanner) isIn(t *state) bool {
-	return len(s.open) == t.depth && !s.keep.active && s.todo == t.todo && s.dtd == t.dtd && s.standalone == t.standalone &&
-		s.charset == t.charset && bytes.Equal(s.ns.text, t.text) &&
-		slices.EqualFunc(s.ns.bindings[declared:], t.bindings, func(a, b binding) bool { return a.uri == b.uri && a.end == b.end })
-}
-
-// assume puts a scanner that has been reset into state t, at index i of its window.
-// Its ancestors have no names, so closing one is an error, which ends the guess.
-func (s *Scanner) assume(t *state, i int) {
-	s.start, s.pos, s.first, s.cursor, s.hasRoot, s.boundary = i, i, i, i, true, boundary{}
-	s.origin.Offset = -int64(i)
-	s.dtd, s.standalone, s.charset, s.todo = t.dtd, t.standalone, t.charset, t.todo
-	for range t.depth {
-		s.open, s.positions = append(s.open, element{}), append(s.positions, Position{})
-	}
-	for _, b := range t.bindings {
-		s.ns.bind(prefixOf(t.text[b.at:b.uri]), t.text[b.uri:b.end], b.depth)
-	}
 }

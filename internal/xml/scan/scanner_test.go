@@ -86,7 +86,7 @@ func TestReadFailureIsNotTakenForTheEnd(t *testing.T) {
 	broken := fmt.Errorf("connection lost: %w", io.EOF)
 	for _, doc := range []string{"", "<a><b", "<a/>"} {
 		text, _ := Decode(io.MultiReader(strings.NewReader(doc), iotest.ErrReader(broken)))
-		if err := Check(t.Context(), text, 0, Sharing{}); !errors.Is(err, broken) {
+		if err := Check(text, 0, Sharing{}); !errors.Is(err, broken) {
 			t.Errorf("after %q: %v", doc, err)
 		}
 	}

@@ -132,11 +132,11 @@ func (s *Scanner) declaration() Kind {
 	case s.bytes.at(i) == '-':
 		return s.comment()
 	case s.bytes.at(i) == '[' && len(s.open) > 0:
-		i, whole := s.match(i, "[CDATA[")
-		if !whole {
+		if string(s.buf[i:i+len("[CDATA[")]) != "[CDATA[" {
+			i, _ = s.match(i, "[CDATA[")
 			return s.expected(i, `"<![CDATA["`)
 		}
-		if i = s.find(i, "]]>"); i == s.end {
+		if i = s.find(i+len("[CDATA["), "]]>"); i == s.end {
 			return s.unclosed(`"]]>"`, "CDATA section")
 		}
 		s.pos = i + len("]]>")
@@ -149,12 +149,13 @@ func (s *Scanner) declaration() Kind {
 	return s.doctype()
 }
 
+// comment scans what begins with "<!-".
 func (s *Scanner) comment() Kind {
-	i, whole := s.match(s.start, "<!--")
-	if !whole {
+	i := s.start + len("<!-")
+	if s.bytes.at(i) != '-' {
 		return s.expected(i, `"<!--"`)
 	}
-	switch i = s.find(i, "--"); {
+	switch i = s.find(i+1, "--"); {
 	case i+2 >= s.end:
 		return s.unclosed(`"-->"`, "comment")
 	case s.bytes.at(i+2) != '>':
