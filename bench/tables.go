@@ -75,7 +75,7 @@ func (b *bench) jobsTable() {
 		{"Infer a schema", "sheaf schema infer " + orders, "", ""},
 		{"Go API: `Split`, reading a property", `"$SELF" ` + apiCommand + " split " + orders, "", ""},
 		{"Go API: `Split` into `Join`", `"$SELF" ` + apiCommand + " join " + orders, "", ""},
-		{"Split ten such batches from a pipe as one", tenfold(orders) + " | " + split, "", ""},
+		{"Split ten times the orders, as fast as `tail` pipes them in", tenfold(orders) + " | " + split, "", ""},
 		{"Start up and split three orders", split + three, "the shell and timer alone", "true"},
 	} {
 		pinned := func(command string) string { return "taskset -p -c 0,1 $$ >/dev/null; " + command }

@@ -44,7 +44,11 @@ func beginRecordFiles(outputDir, rejectedDir string) (f *recordFiles, err error)
 		return f, nil
 	}
 	f.interrupts = make(chan os.Signal, 1)
-	signal.Notify(f.interrupts, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	for _, sig := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
+		if !signal.Ignored(sig) { // as under nohup
+			signal.Notify(f.interrupts, sig)
+		}
+	}
 	go f.awaitInterrupt()
 	return f, nil
 }

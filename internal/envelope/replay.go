@@ -53,20 +53,24 @@ func (w *walker) replay(s *scan.Scanner) (full bool) {
 	if !m.Fits(s) {
 		return false
 	}
-	n := 0
+	n, envelope := 0, w.envelope()
 	for ; !full && m.Match(s); n++ {
-		if !w.promoteMatched(s, m, w.openScope(m.Root.record.spec)) {
+		if t := m.Root.record; len(m.Values) == 0 && w.given == nil {
+			w.out.Add(m.Append(w.out.Lines(), s), t.messageType, nil, envelope, nil)
+			w.count++
+		} else if w.promoteMatched(s, m, w.openScope(t.spec)) {
+			w.add(m.Append(w.out.Lines(), s), t.messageType, nil)
+		} else {
 			w.scopes = w.scopes[:len(w.scopes)-1]
 			break
 		}
-		w.add(m.Append(w.out.Lines(), s), m.Root.record.messageType, nil)
-		full = w.out.Size() > w.budget
+		full = n%16 == 15 && w.out.Size() > w.budget
 	}
 	if n > 0 {
 		w.levels[len(w.levels)-1].hasChild = true
 		w.boundary(s, n)
 	}
-	return full
+	return n > 0 && w.out.Size() > w.budget
 }
 
 func (w *walker) promoteMatched(s *scan.Scanner, m *bodyShapes, sc *scope) bool {

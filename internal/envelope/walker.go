@@ -102,7 +102,7 @@ func (w *walker) body() *catalog.Spec {
 // envelope returns the innermost open envelope. No record may be open.
 func (w *walker) envelope() *message.Envelope {
 	if len(w.scopes) == 0 {
-		return nil
+		return w.givenEnvelope
 	}
 	return w.scopes[len(w.scopes)-1].envelope
 }
@@ -312,11 +312,7 @@ func (w *walker) add(lines []byte, messageType string, fault *message.Fault) {
 	for _, v := range w.given {
 		w.values = addValue(w.values, v.Property, v.Text)
 	}
-	envelope := w.envelope()
-	if envelope == nil {
-		envelope = w.givenEnvelope
-	}
-	w.out.Add(lines, messageType, w.values, envelope, fault)
+	w.out.Add(lines, messageType, w.values, w.envelope(), fault)
 	w.count++
 }
 
