@@ -31,6 +31,7 @@ func (b *bench) shapesTable() {
 		records, depth     int
 	}{
 		{"large", "50 KB records", "-s schemas", 4000, 3},
+		{"huge", "1 MB records", "-s schemas", 200, 3},
 		{"rows", "indented rows, sparse columns", "--at /Rows", 200_000, 2},
 		{"prose", "mixed content, no two alike", "--at /Notes", 300_000, 2},
 		{"attachments", "1 MB of base64 each", "--at /Files", 300, 2},

@@ -61,7 +61,7 @@ func (o *Omissions) add(later Omissions) {
 func Disassemble(text io.Reader, opts Options, newSink func() message.Sink) (Summary, error) {
 	d := &disassembler{walker: newWalker(&opts)}
 	defer d.held.close()
-	err := scan.Run(text, opts.scanning(), opts.Sharing, func() scan.Lane[*catalog.Spec] {
+	err := scan.Run(text, opts.scanning(), opts.Sharing, func() scan.Lane[place] {
 		return &lane{disassembler: d, sink: newSink()}
 	})
 	return Summary{d.walker.count, d.rejected, d.walker.omitted}, err
@@ -77,8 +77,13 @@ type disassembler struct {
 // laneBudget is how much output a lane gathers before it passes some on.
 const laneBudget = 1 << 20
 
-// A lane turns one worker's blocks into chunks. Its place is the envelope whose
-// body is being read, or nil at the top level.
+// A place is where a row of siblings stands.
+type place struct {
+	body   *catalog.Spec // the envelope whose body it is, or nil at the top level
+	inside bool          // no body, but a part of a long record that is being skipped
+}
+
+// A lane turns one worker's blocks into chunks.
 type lane struct {
 	*disassembler
 	sink message.Sink
@@ -89,6 +94,7 @@ type lane struct {
 	spare []message.Chunk
 
 	fork    *walker
+	skipper scan.Skipper
 	guessed message.Builder
 	guesses []guess
 }
@@ -100,12 +106,16 @@ type guess struct {
 	envelopes []*message.Envelope
 }
 
-func (l *lane) Guess(s *scan.Scanner, body *catalog.Spec) {
+func (l *lane) Guess(s *scan.Scanner, at place) {
+	if at.inside {
+		l.skipper.Guess(s)
+		return
+	}
 	if l.fork == nil {
 		l.fork = newWalker(l.walker.opts)
 	}
 	w := l.fork
-	w.assume(body)
+	w.assume(at.body)
 	w.out, w.budget = &l.guessed, laneBudget+2*s.WindowSize()
 	from := l.guessed.Mark()
 	w.reached = guess{from: from, to: from}
@@ -116,7 +126,7 @@ func (l *lane) Guess(s *scan.Scanner, body *catalog.Spec) {
 	l.guesses = append(l.guesses, w.reached)
 }
 
-func (l *lane) Scan(s *scan.Scanner, marks *scan.Marks[*catalog.Spec], turn inorder.Turn) error {
+func (l *lane) Scan(s *scan.Scanner, marks *scan.Marks[place], turn inorder.Turn) error {
 	l.walker.out, l.walker.budget = &l.own, laneBudget
 	for {
 		full, err := l.walker.walk(s, marks)
@@ -141,11 +151,15 @@ func (l *lane) add(c message.Chunk) {
 	}
 }
 
-func (l *lane) Accept(number int, body *catalog.Spec, start scan.Position) bool {
-	w, g := l.walker, &l.guesses[number]
-	if !w.between(body) {
+func (l *lane) Accept(number int, at place, start scan.Position) bool {
+	w := l.walker
+	if at.inside {
+		return w.record.open && w.skipTo >= 0
+	}
+	if !w.between(at.body) {
 		return false
 	}
+	g := &l.guesses[number]
 	c, before := l.guessed.Chunk(g.from, g.to, 0), w.count
 	w.count += int64(len(c.Records))
 	w.omitted.add(g.omitted)

@@ -127,11 +127,11 @@ func (w *walker) frontier() int64 {
 }
 
 // walk reads until the scanner runs dry or, with full set, until out is over budget.
-func (w *walker) walk(s *scan.Scanner, marks *scan.Marks[*catalog.Spec]) (full bool, err error) {
+func (w *walker) walk(s *scan.Scanner, marks *scan.Marks[place]) (full bool, err error) {
 	for {
 		var k scan.Kind
 		if w.skipTo >= 0 {
-			k = s.SkipTo(w.skipTo)
+			k = marks.SkipTo(s, w.skipTo, place{inside: true})
 		} else {
 			if !w.record.open && len(w.captures) == 0 && len(w.loose.raw) == 0 {
 				// Where cores share the work, guesses do the replaying, and marks must see start tags.
@@ -175,7 +175,7 @@ func (w *walker) walk(s *scan.Scanner, marks *scan.Marks[*catalog.Spec]) (full b
 	}
 }
 
-func (w *walker) start(s *scan.Scanner, marks *scan.Marks[*catalog.Spec]) error {
+func (w *walker) start(s *scan.Scanner, marks *scan.Marks[place]) error {
 	n := len(w.levels)
 	parent := &w.levels[n-1]
 	parent.hasChild = true
@@ -188,7 +188,7 @@ func (w *walker) start(s *scan.Scanner, marks *scan.Marks[*catalog.Spec]) error 
 		}
 	}
 	if inBody {
-		marks.Mark(s, w.body())
+		marks.Mark(s, place{body: w.body()})
 		if err := w.child(s); err != nil {
 			return err
 		}

@@ -170,7 +170,11 @@ func (b *batch) content(e *expected) (content string) {
 		spelt, meant := b.value(textOnly...)
 		e.own["Bay"], content = meant, "<To><Bay>"+spelt+"</Bay><Bay>second</Bay></To>"
 	}
-	for range b.IntN(3) {
+	fields := b.IntN(3)
+	if b.OneIn(50) {
+		fields = 40 // longer than a small block
+	}
+	for range fields {
 		spelt, _ := b.value(textOnly...)
 		content += b.Pick("", "\n  ") + "<AnElementWhoseNameIsLongerThanOnePiece>" + spelt + "</AnElementWhoseNameIsLongerThanOnePiece>"
 	}

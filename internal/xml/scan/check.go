@@ -13,19 +13,25 @@ func Check(r io.Reader, maxSize int, how Sharing) error {
 
 type nothing = struct{}
 
+// A Skipper passes over siblings that nobody is looking at. The zero value is ready.
+type Skipper struct{ shapes Shapes[nothing] }
+
+// unlabelled wants nothing from any shape.
+type unlabelled struct{}
+
 // checker is the lane that does nothing but scan.
 type checker struct {
-	shapes Shapes[nothing]
-	latest []uint64 // by depth, the key of the latest element's name
+	skipper Skipper
+	latest  []uint64 // by depth, the key of the latest element's name
 }
 
 // siblings passes over the element whose start tag is current, and any like it that follow.
-func (c *checker) siblings(s *Scanner) (n int, k Kind) {
+func (c *Skipper) siblings(s *Scanner) (n int, k Kind) {
 	offset := s.Offset()
 	if k = s.SkipTo(s.Depth() - 1); k != EndTag {
 		return 0, k
 	}
-	c.shapes.Learn(s, offset, c)
+	c.shapes.Learn(s, offset, unlabelled{})
 	if n = 1; c.shapes.Fits(s) {
 		for ; c.shapes.Match(s); n++ {
 			c.shapes.Pass(s)
@@ -34,7 +40,8 @@ func (c *checker) siblings(s *Scanner) (n int, k Kind) {
 	return n, k
 }
 
-func (c *checker) Guess(s *Scanner, _ nothing) {
+// Guess is a Lane's, for a place where all that matters is well-formedness.
+func (c *Skipper) Guess(s *Scanner) {
 	for {
 		k := s.Next()
 		if k == StartTag {
@@ -52,12 +59,14 @@ func (c *checker) Guess(s *Scanner, _ nothing) {
 	}
 }
 
+func (c *checker) Guess(s *Scanner, _ nothing) { c.skipper.Guess(s) }
+
 func (c *checker) Scan(s *Scanner, marks *Marks[nothing], _ inorder.Turn) error {
 	for {
 		k := s.Next()
 		if k == StartTag {
 			if marks.Mark(s, nothing{}); marks == nil && c.repeats(s) {
-				_, k = c.siblings(s)
+				_, k = c.skipper.siblings(s)
 			}
 		}
 		switch k {
@@ -81,10 +90,12 @@ func (c *checker) repeats(s *Scanner) bool {
 	return same
 }
 
-func (*checker) Element(*Scanner, nothing) (label nothing, capture, ok bool) {
+func (unlabelled) Element(*Scanner, nothing) (label nothing, capture, ok bool) {
 	return label, false, true
 }
-func (*checker) Attribute(*Scanner, nothing, int) (label nothing, capture bool) { return label, false }
+func (unlabelled) Attribute(*Scanner, nothing, int) (label nothing, capture bool) {
+	return label, false
+}
 
 func (*checker) Accept(int, nothing, Position) bool     { return true }
 func (*checker) Settle(err error, _ inorder.Turn) error { return err }

@@ -41,8 +41,11 @@ func (s *Scanner) WindowSize() int {
 func (s *Scanner) Enough() { s.boundary.reached = true }
 
 // jump drops the "<" that the scanner stands at, and passes over the run that it begins.
-func (s *Scanner) jump(r run) {
+func (s *Scanner) jump(r run, block []byte) {
 	rest := s.unscanned(0)
+	if s.keep.active {
+		s.keep.add(block[r.start:r.end])
+	}
 	s.origin = s.origin.Add(r.length)
 	s.cursorAt = s.origin
 	s.expanded += r.expanded
@@ -73,7 +76,7 @@ func (s *Scanner) stateAt(depth int) state {
 }
 
 func (s *Scanner) isIn(t *state) bool {
-	return len(s.open) == t.depth && !s.keep.active && s.todo == t.todo && s.dtd == t.dtd && s.standalone == t.standalone &&
+	return len(s.open) == t.depth && s.todo == t.todo && s.dtd == t.dtd && s.standalone == t.standalone &&
 		s.charset == t.charset && bytes.Equal(s.ns.text, t.text) &&
 		slices.EqualFunc(s.ns.bindings[declared:], t.bindings, func(a, b binding) bool { return a.uri == b.uri && a.end == b.end })
 }

@@ -135,12 +135,14 @@ func (s *Scanner) spill(end int) {
 	if !s.KeptFits() {
 		return
 	}
-	k := &s.keep
-	if part := s.buf[k.from:end]; cap(k.spilled)-len(k.spilled) < len(part) {
-		k.spilled = append(slices.Grow(k.spilled, len(k.spilled)+len(part)), part...) // append alone grows too slowly
-	} else {
-		k.spilled = append(k.spilled, part...)
+	s.keep.add(s.buf[s.keep.from:end])
+}
+
+func (k *keeper) add(part []byte) {
+	if cap(k.spilled)-len(k.spilled) < len(part) {
+		k.spilled = slices.Grow(k.spilled, len(k.spilled)+len(part)) // append alone grows too slowly
 	}
+	k.spilled = append(k.spilled, part...)
 }
 
 func (s *Scanner) failKeptSize() Kind {

@@ -63,6 +63,25 @@ func (m *Marks[P]) mark(s *Scanner, place P) {
 	m.current.Store(&mark[P]{append([]byte{'<'}, s.Name()...), int(now - before), s.stateAt(depth - 1), place})
 }
 
+// SkipTo is s.SkipTo for the inside of a kept element. Once that proves too long
+// for a block, it marks some start tags, so that guesses can be made within it.
+func (m *Marks[P]) SkipTo(s *Scanner, depth int, inside P) Kind {
+	if m == nil || !s.keep.active || s.keep.byToken || s.KeptLen() < m.largest/2 {
+		return s.SkipTo(depth)
+	}
+	const enough = 1000 // tokens to show what repeats
+	for range enough {
+		switch k := s.Next(); {
+		case k == StartTag:
+			m.mark(s, inside)
+		case s.endsSkip(k, depth):
+			return k
+		}
+	}
+	clear(m.seen[min(depth+2, len(m.seen)):])
+	return s.SkipTo(depth)
+}
+
 // passed notes a run that the scanner has jumped, as if its last sibling had been marked.
 func (m *Marks[P]) passed(s *Scanner, r run) {
 	m.seen[len(s.open)+1] = s.origin.Offset - int64((r.end-r.start)/r.siblings) + 1

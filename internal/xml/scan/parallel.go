@@ -207,7 +207,7 @@ func (w *worker[P]) stitch(mark *mark[P], marks *Marks[P], turn inorder.Turn) er
 		}
 		start := s.position(s.pos)
 		if s.expanded+r.expanded <= expansionLimit(start.Offset) && w.lane.Accept(r.guess, mark.place, start) {
-			s.jump(r)
+			s.jump(r, w.block)
 			marks.passed(s, r)
 			at = r.end
 		}

@@ -8,10 +8,14 @@ func (s *Scanner) SkipTo(depth int) Kind {
 			s.kind = EndTag
 			return EndTag
 		}
-		if k := s.Next(); k == More || k == Failed || k == EndTag && len(s.open) == depth {
+		if k := s.Next(); s.endsSkip(k, depth) {
 			return k
 		}
 	}
+}
+
+func (s *Scanner) endsSkip(k Kind, depth int) bool {
+	return k == More || k == Failed || k == EndTag && len(s.open) == depth
 }
 
 // skipPlain is the fast path: text with no references, and tags with ASCII names
