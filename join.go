@@ -54,7 +54,7 @@ func Join(ctx context.Context, w io.Writer, records iter.Seq2[Record, error], op
 	if err := joinAll(ctx, assembler, records, reading); err != nil {
 		return publicError(err)
 	}
-	_, warnings, err := assembler.Close()
+	warnings, err := assembler.Close()
 	for _, warning := range warnings {
 		if opts.Warn != nil {
 			opts.Warn(warning)
@@ -184,7 +184,7 @@ func (a *adopter) envelope(e *message.Envelope) (*message.Envelope, error) {
 		return nil, nil //nolint:nilnil // no envelope is a valid context
 	}
 	outer, err := a.envelope(e.Outer)
-	if spec, _ := a.catalog.Lookup(message.Root(e.Type), nil); err != nil || spec == nil || !spec.Envelope {
+	if err != nil || !a.catalog.HasEnvelope(e.Type) {
 		return outer, err
 	}
 	values, err := a.restate(slices.Clone(e.Values))

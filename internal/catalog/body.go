@@ -12,9 +12,6 @@ import (
 func (b *builder) body(s *Spec, src xsd.Source) {
 	path, err := parsePath(s.BodyXPath, src.Node)
 	switch {
-	case !s.Flagged:
-		s.Body = path
-		return
 	case err != nil:
 		s.Err = fmt.Errorf("%s: cannot follow the body XPath %s: %w", src.Where(), s.BodyXPath, err)
 		return

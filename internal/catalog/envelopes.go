@@ -47,9 +47,15 @@ func (c *Catalog) EnvelopeFor(messageType string) (*Spec, error) {
 	return only(found)
 }
 
+// HasEnvelope reports whether a message type belongs to one schema, which is an envelope.
+func (c *Catalog) HasEnvelope(messageType string) bool {
+	spec, _ := c.Lookup(message.Root(messageType), nil)
+	return spec != nil && spec.Envelope
+}
+
 // Implies reports whether a record's type is enough to find the envelope that it came out of.
 func (c *Catalog) Implies(recordType, envelopeType string) bool {
-	if spec, _ := c.Lookup(message.Root(envelopeType), nil); spec == nil || !spec.Envelope {
+	if !c.HasEnvelope(envelopeType) {
 		return true // it was cut by hand, and has no envelope to go back into
 	}
 	implied, _ := c.EnvelopeFor(recordType)

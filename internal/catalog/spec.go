@@ -3,7 +3,6 @@ package catalog
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/xml/tree"
@@ -21,7 +20,6 @@ type Spec struct {
 
 	// Flagged is the schema's is_envelope. An Envelope needs that and a body XPath.
 	Flagged, Envelope bool
-	FlatFile          bool
 	BodyXPath         string
 	Body              Path
 	// Declared holds the records that an envelope's schema puts in its body.
@@ -128,13 +126,10 @@ func (b *builder) spec(e *xsd.Element) *Spec {
 	if s := b.specs[e]; s != nil {
 		return s
 	}
-	s := &Spec{
-		Type: message.Type(e.Name), Element: e, Flagged: isYes(schemaInfo(e.Schema, "is_envelope")),
-		FlatFile: strings.EqualFold(schemaInfo(e.Schema, "standard"), "Flat File"),
-	}
+	s := &Spec{Type: message.Type(e.Name), Element: e, Flagged: isYes(schemaInfo(e.Schema, "is_envelope"))}
 	b.specs[e] = s
 	var node *tree.Element
-	if s.BodyXPath, node = setting(e.Source, "recordInfo", "body_xpath"); node != nil {
+	if s.BodyXPath, node = setting(e.Source, "recordInfo", "body_xpath"); node != nil && s.Flagged {
 		b.body(s, xsd.Source{Schema: e.Schema, Node: node})
 	}
 	for _, node := range listed(e.Source, "properties", "property") {

@@ -38,11 +38,7 @@ is the one that split would give.`,
 }
 
 func (c *explainCommand) run(ctx context.Context, args []string) error {
-	names, err := inputNames(args)
-	if err != nil {
-		return err
-	}
-	opts, err := c.options()
+	names, opts, err := c.prepare(args)
 	if err != nil {
 		return err
 	}
@@ -56,12 +52,14 @@ func (c *explainCommand) run(ctx context.Context, args []string) error {
 		return err
 	}
 
-	text := []byte(printable(describe(x)))
+	var text []byte
 	if c.json {
 		if text, err = json.Marshal(x, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true)); err != nil {
 			return err
 		}
 		text = append(text, '\n')
+	} else {
+		text = []byte(printable(describe(x)))
 	}
 	switch _, err := os.Stdout.Write(text); {
 	case err != nil:

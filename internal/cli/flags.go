@@ -45,7 +45,14 @@ func addSchemaFlag(cmd *cobra.Command, paths *[]string) {
 	_ = cmd.MarkFlagFilename("schema", "xsd") // fails only for a flag that does not exist
 }
 
-// options checks the flags and loads the schemas.
+// prepare names the inputs, checks the flags and loads the schemas.
+func (f *readFlags) prepare(args []string) (names []string, opts envelope.Options, err error) {
+	if names, err = inputNames(args); err == nil {
+		opts, err = f.options()
+	}
+	return names, opts, err
+}
+
 func (f *readFlags) options() (envelope.Options, error) {
 	opts := f.opts
 	size, err := humanize.ParseBytes(f.maxSize)

@@ -49,11 +49,7 @@ func (c *joinCommand) run(ctx context.Context, args []string) error {
 		}
 		c.header.Set[name] = value
 	}
-	names, err := inputNames(args)
-	if err != nil {
-		return err
-	}
-	opts, err := c.options()
+	names, opts, err := c.prepare(args)
 	if err != nil {
 		return err
 	}
@@ -71,7 +67,7 @@ func (c *joinCommand) run(ctx context.Context, args []string) error {
 	if err := pipeline.Join(ctx, assembler, names, p.open, opts); err != nil {
 		return err
 	}
-	_, warnings, err := assembler.Close()
+	warnings, err := assembler.Close()
 	for _, warning := range warnings {
 		p.say("warning: " + warning)
 	}

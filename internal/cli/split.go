@@ -63,11 +63,7 @@ func (c *splitCommand) run(ctx context.Context, args []string) error {
 	case c.rejectedDir != "" && !c.opts.Recoverable:
 		return usagef("--rejected needs --recoverable, without which one bad record fails the whole input")
 	}
-	names, err := inputNames(args)
-	if err != nil {
-		return err
-	}
-	opts, err := c.options()
+	names, opts, err := c.prepare(args)
 	if err != nil {
 		return err
 	}

@@ -25,11 +25,7 @@ each that is not. Nothing that a DOCTYPE refers to is read.`,
 }
 
 func validate(ctx context.Context, flags *readFlags, args []string) error {
-	names, err := inputNames(args)
-	if err != nil {
-		return err
-	}
-	opts, err := flags.options()
+	names, opts, err := flags.prepare(args)
 	if err != nil {
 		return err
 	}

@@ -101,8 +101,11 @@ func (d *diagnosis) element(node *outline.Child, parent *catalog.Spec) {
 
 // bypassed points out a record schema that goes unused because the envelope declares a near namesake.
 func (d *diagnosis) bypassed(node *outline.Child, spec *catalog.Spec) {
+	if spec.Element.Global {
+		return
+	}
 	near := d.opts.Catalog.NearMiss(node.Name, nil)
-	if !spec.Element.Global && near != nil && near.Element.Name.Local == node.Name.Local && near.Element.Name != node.Name {
+	if near != nil && near.Element.Name.Local == node.Name.Local && near.Element.Name != node.Name {
 		weight := Note
 		if len(near.Fields) > 0 {
 			weight = Warning

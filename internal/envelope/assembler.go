@@ -256,9 +256,8 @@ func (a *Assembler) closeTo(keep int) error {
 	return nil
 }
 
-// Close finishes the envelope. It returns how many records that holds, and
-// anything about its header that its sender should know.
-func (a *Assembler) Close() (records int64, warnings []string, err error) {
+// Close finishes the envelope. It returns anything about its header that its sender should know.
+func (a *Assembler) Close() (warnings []string, err error) {
 	defer a.Abandon()
 	if len(a.open) == 0 {
 		none := new(message.Record)
@@ -273,11 +272,11 @@ func (a *Assembler) Close() (records int64, warnings []string, err error) {
 		err = a.writeCounted()
 	}
 	if err != nil {
-		return 0, nil, err
+		return nil, err
 	}
 	a.checkCounts()
 	_, _ = a.out.Write(a.open[0].tail) // Flush reports a failure
-	return a.records, a.warnings, a.out.Flush()
+	return a.warnings, a.out.Flush()
 }
 
 // Abandon releases an assembler and leaves its envelope unclosed, so that nobody takes it for whole.

@@ -55,6 +55,16 @@ func attributePasses(t *catalog.Test, s *scan.Scanner, i int) bool {
 	return string(space) != scan.XMLNSNamespace && (t.AnySpace || t.Name.Space == string(space))
 }
 
+// findAttribute returns the first attribute of the current start tag that passes t, or -1.
+func findAttribute(t *catalog.Test, s *scan.Scanner) int {
+	for i := range s.NumAttrs() {
+		if attributePasses(t, s, i) {
+			return i
+		}
+	}
+	return -1
+}
+
 // enterRoot tries the innermost scope's paths on its root element.
 func (w *walker) enterRoot(s *scan.Scanner) error {
 	n := len(w.scopes) - 1
@@ -110,7 +120,7 @@ func (w *walker) enter(s *scan.Scanner, step *catalog.Step, n int) error {
 	if len(step.Fields) == 0 {
 		return nil
 	}
-	if value := string(nilAttribute(s)); value == "true" || value == "1" {
+	if xsd.IsTrue(nilAttribute(s)) {
 		for _, field := range step.Fields {
 			w.scopes[n].claim(field)
 		}
@@ -134,21 +144,18 @@ func nilAttribute(s *scan.Scanner) []byte {
 }
 
 func (w *walker) promoteAttribute(s *scan.Scanner, step *catalog.Step, n int) error {
-	sc := &w.scopes[n]
-	for i := range s.NumAttrs() {
-		if attributePasses(&step.Test, s, i) {
-			w.scratch = scan.AppendValue(w.scratch[:0], s.Attr(i).Raw)
-			for _, field := range step.Fields {
-				if err := w.refuse(s.Position(), sc, sc.promote(field, w.scratch)); err != nil {
-					return err
-				}
-			}
-			return nil
-		}
-	}
+	sc, i := &w.scopes[n], findAttribute(&step.Test, s)
 	for _, field := range step.Fields {
-		if fallback := sc.spec.Fields[field].Default; fallback != nil {
-			if err := w.refuse(s.Position(), sc, sc.promote(field, []byte(fallback.Value))); err != nil {
+		switch fallback := sc.spec.Fields[field].Default; {
+		case i >= 0:
+			w.scratch = scan.AppendValue(w.scratch[:0], s.Attr(i).Raw)
+		case fallback != nil:
+			w.scratch = append(w.scratch[:0], fallback.Value...)
+		default:
+			continue
+		}
+		if cause := sc.promote(field, w.scratch); cause != nil {
+			if err := w.refuse(s.Position(), sc, cause); err != nil {
 				return err
 			}
 		}
@@ -165,8 +172,10 @@ func (w *walker) endCaptures(ended *level) error {
 			if len(text) == 0 && w.given != nil && f.Default == nil && !ended.hasChild && !sc.fields[field].found {
 				w.noteBlank(f.Property, c.selfClosed)
 			}
-			if err := w.refuse(c.at, sc, sc.promoteText(field, text, c.selfClosed)); err != nil {
-				return err
+			if cause := sc.promoteText(field, text, c.selfClosed); cause != nil {
+				if err := w.refuse(c.at, sc, cause); err != nil {
+					return err
+				}
 			}
 		}
 	}
@@ -176,12 +185,9 @@ func (w *walker) endCaptures(ended *level) error {
 	return nil
 }
 
-// refuse acts on a value that does not parse, if cause is not nil.
+// refuse acts on a value that does not parse.
 func (w *walker) refuse(at scan.Position, sc *scope, cause error) error {
-	switch {
-	case cause == nil:
-		return nil
-	case sc.envelope != nil:
+	if sc.envelope != nil {
 		return w.fault(at, cause.Error())
 	}
 	return w.reject(at, cause)

@@ -124,12 +124,8 @@ func (m *bodyShapes) Element(s *scan.Scanner, parent *label) (l *label, capture,
 }
 
 func usesDefault(spec *catalog.Spec, attribute *catalog.Step, s *scan.Scanner) bool {
-	for i := range s.NumAttrs() {
-		if attributePasses(&attribute.Test, s, i) {
-			return false
-		}
-	}
-	return slices.ContainsFunc(attribute.Fields, func(field int) bool { return spec.Fields[field].Default != nil })
+	return findAttribute(&attribute.Test, s) < 0 &&
+		slices.ContainsFunc(attribute.Fields, func(field int) bool { return spec.Fields[field].Default != nil })
 }
 
 func (m *bodyShapes) Attribute(s *scan.Scanner, element *label, i int) (l *label, capture bool) {

@@ -56,8 +56,7 @@ func buildSkeleton(spec *catalog.Spec, values []message.Value) (skeleton, error)
 	}
 	head := slices.Clone(w.out[:w.rootName])
 	for i, space := range w.spaces {
-		head = append(head, " xmlns:ns"+strconv.Itoa(i)+`="`...)
-		head = append(scan.EscapeValue(head, []byte(space)), '"')
+		head = scan.AppendAttr(head, "xmlns:ns"+strconv.Itoa(i), []byte(space))
 	}
 	return skeleton{append(head, w.out[w.rootName:w.cut]...), append(w.out[w.cut:], '\n'), w.blank}, nil
 }
@@ -144,8 +143,7 @@ func (w *skeletonWriter) element(n *node, path string) {
 		w.complete(n, path)
 	}
 	for _, a := range n.attrs {
-		w.out = append(w.out, " "+w.qname(a.Name)+`="`...)
-		w.out = append(scan.EscapeValue(w.out, []byte(a.Value)), '"')
+		w.out = scan.AppendAttr(w.out, w.qname(a.Name), []byte(a.Value))
 	}
 	w.out = append(w.out, '>')
 	open := len(w.out)

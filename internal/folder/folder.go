@@ -18,7 +18,7 @@ import (
 
 // A Batch gathers files in a hidden staging folder, and publishes them once they
 // are all on disk. A folder that does not exist yet appears whole, by one rename.
-// Into one that does, files are moved one by one, and moved back on failure.
+// Into one that does, files are moved one by one, and removed again on failure.
 type Batch struct {
 	dir, staging string
 	existed      bool

@@ -65,7 +65,7 @@ func Index(values []Value, p *Property) int {
 func (v Value) AppendCanonical(dst []byte) []byte {
 	switch t := v.Property.Type; t.Family {
 	case xsd.Boolean:
-		return strconv.AppendBool(dst, v.Text[0] == 't' || v.Text[0] == '1')
+		return strconv.AppendBool(dst, xsd.IsTrue(v.Text))
 	case xsd.Integer, xsd.Decimal, xsd.Float:
 		if n, finite := xsd.ParseNumber(v.Text); finite {
 			return appendNumber(dst, n)

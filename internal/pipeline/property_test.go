@@ -163,7 +163,7 @@ func TestSplitThenJoinGivesTheSameTree(t *testing.T) {
 			t.Fatal(err)
 		}
 		err = Join(t.Context(), a, []string{"lines"}, func(string) (io.ReadCloser, error) { return io.NopCloser(&lines), nil }, opts)
-		if _, warnings, closeErr := a.Close(); errors.Join(err, closeErr) != nil || len(warnings) > 0 {
+		if warnings, closeErr := a.Close(); errors.Join(err, closeErr) != nil || len(warnings) > 0 {
 			t.Fatal(err, closeErr, warnings)
 		}
 		if got, want := testkit.Tree(t, joined.String()), testkit.Tree(t, doc); got != want {

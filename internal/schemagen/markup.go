@@ -47,7 +47,7 @@ func (t *tag) write(out []byte, depth int) []byte {
 	out = append(out, indent+"<"+t.name...)
 	for pair := range slices.Chunk(t.attrs, 2) {
 		if pair[1] != "" {
-			out = append(scan.EscapeValue(append(out, " "+pair[0]+`="`...), []byte(pair[1])), '"')
+			out = scan.AppendAttr(out, pair[0], []byte(pair[1]))
 		}
 	}
 	if len(t.children) == 0 {

@@ -185,7 +185,7 @@ func (o *Outline) attribute(n *Node, a scan.Attr) {
 	case xsd.InstanceNamespace:
 		isNil := string(a.Local) == "nil"
 		n.Nil, n.Retyped = n.Nil || isNil, n.Retyped || string(a.Local) == "type"
-		if value := string(a.Raw); isNil && (value == "true" || value == "1") {
+		if isNil && xsd.IsTrue(a.Raw) {
 			o.open[len(o.open)-1].isNil = true
 		}
 		return

@@ -263,8 +263,7 @@ func (s *Scanner) appendDefaults(tag []byte, list *attributeList) []byte {
 	}
 	for _, decl := range list.defaults {
 		if !s.present[decl] {
-			tag = append(append(append(tag, ' '), decl.name...), `="`...)
-			tag = append(EscapeValue(tag, decl.fallback), '"')
+			tag = AppendAttr(tag, decl.name, decl.fallback)
 		}
 		delete(s.present, decl)
 	}

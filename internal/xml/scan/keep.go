@@ -38,7 +38,7 @@ func (s *Scanner) Keep() {
 	k := &s.keep
 	k.active, k.byToken, k.located = true, s.todo&rewriting != 0, false
 	k.from, k.head, k.spilled = s.start, s.tagEnd-s.start, k.spilled[:0]
-	k.offset = s.origin.Offset + int64(s.start)
+	k.offset = s.Offset()
 	k.number++
 	if k.byToken {
 		k.at, k.located = s.Position(), true

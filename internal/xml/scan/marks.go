@@ -36,7 +36,7 @@ func (m *Marks[P]) Mark(s *Scanner, place P) {
 }
 
 func (m *Marks[P]) mark(s *Scanner, place P) {
-	depth, now := len(s.open), s.origin.Offset+int64(s.start)
+	depth, now := len(s.open), s.Offset()
 	if len(s.frames) > 0 {
 		if s.frames[0].entity != nil {
 			return

@@ -84,6 +84,12 @@ func EscapeText(dst, text []byte) []byte { return textEscapes.apply(dst, text) }
 // EscapeValue appends value as it must be spelt between double quotes.
 func EscapeValue(dst, value []byte) []byte { return valueEscapes.apply(dst, value) }
 
+// AppendAttr appends a space and an attribute to an unfinished start tag.
+func AppendAttr(tag []byte, name string, value []byte) []byte {
+	tag = append(append(append(tag, ' '), name...), `="`...)
+	return append(EscapeValue(tag, value), '"')
+}
+
 func (e *escapes) apply(dst, text []byte) []byte {
 	from := 0
 	for i, c := range text {

@@ -139,7 +139,7 @@ func (b *Builtin) Normalize(text []byte) []byte {
 func (b *Builtin) Parses(text []byte) bool {
 	switch b.Family {
 	case Boolean:
-		return string(text) == "true" || string(text) == "false" || string(text) == "1" || string(text) == "0"
+		return IsTrue(text) || string(text) == "false" || string(text) == "0"
 	case Integer:
 		n, ok := ParseNumber(text)
 		return ok && !n.point && n.Exponent == nil && (b.min == "" || n.compare(b.min) >= 0) && (b.max == "" || n.compare(b.max) <= 0)
@@ -156,6 +156,9 @@ func (b *Builtin) Parses(text []byte) bool {
 		return true
 	}
 }
+
+// IsTrue reports whether normalised text is one of xs:boolean's spellings of true.
+func IsTrue[T string | []byte](text T) bool { return string(text) == "true" || string(text) == "1" }
 
 // Describe says what Parses wants, for a message.
 func (b *Builtin) Describe() string {

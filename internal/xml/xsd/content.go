@@ -1,10 +1,6 @@
 package xsd
 
-import (
-	"slices"
-
-	"github.com/sheaf-engine/sheaf/internal/xml/tree"
-)
+import "slices"
 
 // Allows reports whether the wildcard admits names in a namespace.
 func (w *Wildcard) Allows(namespace string) bool {
@@ -81,14 +77,4 @@ func (t *Type) Children() (all []Child) {
 		visit(p, false)
 	}
 	return all
-}
-
-// Child finds the declaration of a child element.
-func (t *Type) Child(name tree.Name) (Child, bool) {
-	for _, c := range t.Children() {
-		if c.Element != nil && c.Element.Name == name {
-			return c, true
-		}
-	}
-	return Child{}, false
 }

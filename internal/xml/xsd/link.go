@@ -39,10 +39,7 @@ func (set *Set) Link() {
 
 func (s Source) at(node *tree.Element) Source { return Source{s.Schema, node} }
 
-func (s Source) flag(attribute string) bool {
-	value := s.Node.Attr(attribute)
-	return value == "true" || value == "1"
-}
+func (s Source) flag(attribute string) bool { return IsTrue(s.Node.Attr(attribute)) }
 
 func (s Source) resolve(qname string) tree.Name {
 	name, ok := s.Node.Resolve(qname)

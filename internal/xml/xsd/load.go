@@ -19,14 +19,9 @@ type Set struct {
 	// Unreadable holds why each file that is not among Schemas could not be read.
 	Unreadable []error
 
-	files     map[string]parsed // by real path
+	files     map[string]*tree.Element // by real path; nil if unreadable
 	instances map[instance]*Schema
 	folders   folders
-}
-
-type parsed struct {
-	root *tree.Element
-	err  error
 }
 
 // instance is one file in one target namespace.
@@ -43,19 +38,18 @@ type symbol struct {
 
 // NewSet returns an empty set.
 func NewSet() *Set {
-	return &Set{files: map[string]parsed{}, instances: map[instance]*Schema{}, folders: folders{}}
+	return &Set{files: map[string]*tree.Element{}, instances: map[instance]*Schema{}, folders: folders{}}
 }
 
 // Add loads a schema file and those it includes and imports, each once. It
 // returns nil, and notes why in Unreadable, if the file is not a schema.
 func (set *Set) Add(path string) *Schema { return set.add(path, "") }
 
-// AddReferenced is Add for a location that from mentions. It returns nil if there is no such file.
-func (set *Set) AddReferenced(from *Schema, location string) *Schema {
+// AddReferenced is Add for a location that from mentions, if there is such a file.
+func (set *Set) AddReferenced(from *Schema, location string) {
 	if path, ok := set.folders.locate(filepath.Dir(from.Path), location); ok {
-		return set.Add(path)
+		set.Add(path)
 	}
-	return nil
 }
 
 func (set *Set) add(path, includerNamespace string) *Schema {
@@ -111,14 +105,15 @@ func (set *Set) parse(path string) *tree.Element {
 	if resolved, err := filepath.EvalSymlinks(key); err == nil {
 		key = resolved
 	}
-	file, known := set.files[key]
-	if !known {
-		if file.root, file.err = parseFile(path); file.err != nil {
-			set.Unreadable = append(set.Unreadable, file.err)
-		}
-		set.files[key] = file
+	if root, known := set.files[key]; known {
+		return root
 	}
-	return file.root
+	root, err := parseFile(path)
+	if err != nil {
+		set.Unreadable = append(set.Unreadable, err)
+	}
+	set.files[key] = root
+	return root
 }
 
 func parseFile(path string) (*tree.Element, error) {
