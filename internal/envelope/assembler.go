@@ -192,8 +192,13 @@ func (a *Assembler) reopen(keep int, r *message.Record) error {
 		}
 	}
 	for _, b := range a.wanted[keep:] {
+		for _, v := range a.opts.Set { // first, so that they outrank the rest
+			if slices.Contains(b.spec.Properties, v.Property) {
+				b.values = append(b.values, v)
+			}
+		}
 		for _, p := range b.spec.Properties {
-			if v := a.value(p, b.source, r); v != nil {
+			if v := a.value(p, b.source, r); v != nil && message.Index(b.values, p) < 0 {
 				b.values = append(b.values, message.Value{Property: v.Property, Text: bytes.Clone(v.Text)})
 			}
 		}

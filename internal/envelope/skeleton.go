@@ -44,9 +44,11 @@ func buildSkeleton(spec *catalog.Spec, values []message.Value) (skeleton, error)
 			spec.Element.Where(), spec.Type, spec.BodyXPath)
 	}
 	body.body = true
-	for _, f := range spec.Fields {
-		if i := message.Index(values, f.Property); i >= 0 && (f.Default == nil || !f.Default.Fixed) {
-			root.demote(f.Path, string(values[i].Text))
+	for _, v := range values { // one node may feed several properties, and takes the first value
+		for _, f := range spec.Fields {
+			if f.Property == v.Property && (f.Default == nil || !f.Default.Fixed) {
+				root.demote(f.Path, string(v.Text))
+			}
 		}
 	}
 	var w skeletonWriter
