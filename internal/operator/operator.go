@@ -1,0 +1,156 @@
+// Package operator is what people see of an application and do to it. The commands,
+// the JSON API and the console's pages all call it, and only present what it returns.
+package operator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"github.com/sheaf-engine/sheaf/internal/config"
+	"github.com/sheaf-engine/sheaf/internal/engine"
+	"github.com/sheaf-engine/sheaf/internal/messagebox"
+)
+
+// An Operator works on one application, whether or not that is running. Goroutines may share it.
+// It has connections of its own to the MessageBox, so that an engine never waits for one.
+type Operator struct {
+	// app is loaded only if it is needed, so that a store can be read while its application is broken.
+	app  func() (*engine.App, error)
+	open func() (*messagebox.Box, error)
+
+	mu  sync.Mutex
+	box *messagebox.Box
+}
+
+// At returns the operator of the application in a folder. Nothing is read until it is needed.
+func At(path string) *Operator {
+	return &Operator{
+		app: sync.OnceValues(func() (*engine.App, error) { return engine.Load(path, slog.New(slog.DiscardHandler)) }),
+		open: func() (*messagebox.Box, error) {
+			dir, err := config.StoreFolder(path)
+			if err != nil {
+				return nil, err
+			}
+			return messagebox.Open(dir)
+		},
+	}
+}
+
+// Of returns the operator of an application that has been loaded.
+func Of(app *engine.App) *Operator {
+	return &Operator{
+		app:  func() (*engine.App, error) { return app, nil },
+		open: func() (*messagebox.Box, error) { return messagebox.Open(app.Config.Path(app.Config.Store)) },
+	}
+}
+
+// Close waits for nothing: every call must have returned.
+func (o *Operator) Close() error {
+	if o.box == nil {
+		return nil
+	}
+	return o.box.Close()
+}
+
+// store gives messagebox.ErrNoStore until the application has run.
+func (o *Operator) store() (box *messagebox.Box, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.box == nil {
+		o.box, err = o.open()
+	}
+	return o.box, err
+}
+
+// with takes an application that has never run for one with no messages, and does not call use.
+func (o *Operator) with(use func(*messagebox.Box) error) error {
+	box, err := o.store()
+	if errors.Is(err, messagebox.ErrNoStore) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return use(box)
+}
+
+// Ready fails unless the MessageBox answers and an engine is running with it.
+func (o *Operator) Ready() error {
+	box, err := o.store()
+	if err == nil {
+		_, err = box.Operations()
+	}
+	if err == nil && !box.Running() {
+		return errors.New("no engine is running")
+	}
+	return err
+}
+
+type actorKey struct{}
+
+// WithActor names who is acting, for the record of the changes that are made with the context.
+func WithActor(ctx context.Context, who string) context.Context {
+	return context.WithValue(ctx, actorKey{}, who)
+}
+
+func actor(ctx context.Context) string {
+	if who, _ := ctx.Value(actorKey{}).(string); who != "" {
+		return who
+	}
+	return "an unknown user"
+}
+
+// The kinds of error that are the caller's to mend, for errors.Is. Any other is a failure of the store or the application.
+var (
+	ErrUsage    = errors.New("the request is wrong")
+	ErrNotFound = errors.New("there is no such thing")
+	// ErrRefused means that a request is well formed, but cannot be granted as things stand.
+	ErrRefused = errors.New("the request is refused")
+)
+
+// A classified error is of a kind, which its text does not mention.
+type classified struct {
+	error
+	kind error
+}
+
+func (c classified) Unwrap() []error { return []error{c.error, c.kind} }
+
+func errorf(kind error, format string, args ...any) error {
+	return classified{fmt.Errorf(format, args...), kind}
+}
+
+var errNoMessage = classified{messagebox.ErrNoMessage, ErrNotFound}
+
+// A Page is part of a listing.
+type Page struct {
+	// After is the Next of the page before, or empty for the first.
+	After string `json:"after,omitzero"`
+	// Limit is the most to list. Zero is no limit.
+	Limit int `json:"limit,omitzero"`
+}
+
+// probe is how many to ask the store for, so as to learn whether there are more.
+func (p Page) probe() int {
+	if p.Limit <= 0 {
+		return 0
+	}
+	return p.Limit + 1
+}
+
+// Paging says how a listing goes on.
+type Paging struct {
+	More bool `json:"more"`
+	// Next is the After of the next page.
+	Next string `json:"next,omitzero"`
+}
+
+// cut keeps a page of what a probe found.
+func cut[T any](p Page, found []T, key func(T) string) ([]T, Paging) {
+	if p.Limit <= 0 || len(found) <= p.Limit {
+		return found, Paging{}
+	}
+	return found[:p.Limit], Paging{true, key(found[p.Limit-1])}
+}
