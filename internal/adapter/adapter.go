@@ -54,7 +54,7 @@ type Input struct {
 	Close func()
 }
 
-// A Receipt is what a source needs to find an input again, in another process too.
+// A Receipt is what a source needs to find an input again, in another process too. It begins as a Plan does.
 type Receipt []byte
 
 // ErrWithdrawn means that an input changed or went before it was taken, so what was read must not be published.
@@ -80,7 +80,8 @@ type Target interface {
 	Forget(ctx context.Context, batchID string, plan Plan) error
 }
 
-// A Plan is what a target needs to finish a batch, in another process too.
+// A Plan is what a target needs to finish a batch, in another process too. Except for FILE's, it
+// begins with its adapter's name, which is in capitals, and then anything but another capital.
 type Plan []byte
 
 // A Batch is messages that are sent together.
@@ -118,6 +119,11 @@ func (b *Batch) Fail(i int, err error) {
 	}
 }
 
+// A Checker is an adapter that can try its server, without changing anything there, and say what it found.
+type Checker interface {
+	Check(ctx context.Context) (string, error)
+}
+
 // ErrNotTried returns a message to its queue as it was.
 var ErrNotTried = errors.New("not tried")
 
@@ -141,6 +147,8 @@ const (
 type Failure struct {
 	Kind Kind
 	Err  error
+	// NotBefore, unless zero, is when the other side has asked to be tried again.
+	NotBefore time.Time
 }
 
 func (f *Failure) Error() string { return f.Err.Error() }
@@ -148,7 +156,7 @@ func (f *Failure) Error() string { return f.Err.Error() }
 func (f *Failure) Unwrap() error { return f.Err }
 
 // Wrap gives an error this kind.
-func (k Kind) Wrap(err error) error { return &Failure{k, err} }
+func (k Kind) Wrap(err error) error { return &Failure{Kind: k, Err: err} }
 
 // KindOf returns an error's kind, or zero.
 func KindOf(err error) Kind {
@@ -156,4 +164,12 @@ func KindOf(err error) Kind {
 		return f.Kind
 	}
 	return 0
+}
+
+// NotBefore returns that of a Failure, or zero.
+func NotBefore(err error) time.Time {
+	if f, ok := errors.AsType[*Failure](err); ok {
+		return f.NotBefore
+	}
+	return time.Time{}
 }

@@ -53,21 +53,12 @@ type Param struct {
 // A Location is one place that input comes from.
 type Location struct {
 	Place
-	File     *FileSource     `key:"file" doc:"Take files from a folder."`
-	SQL      *SQLSource      `key:"sql" doc:"Poll a database."`
+	File     *FileSource     `key:"file,transport" doc:"Take files from a folder."`
+	SQL      *SQLSource      `key:"sql,transport" doc:"Poll a database."`
 	Pipeline ReceivePipeline `key:"pipeline" doc:"What is done to each input. The default disassembles XML."`
 	Schedule *Schedule       `key:"schedule" doc:"Poll at these times only."`
 	Window   *Window         `key:"window" doc:"Take nothing outside these hours."`
 	Enabled  bool            `key:"enabled" default:"true" doc:"False takes nothing."`
-	OtherTransports
-}
-
-// OtherTransports are those that this version lacks.
-type OtherTransports struct {
-	HTTP  Unsupported `key:"http"`
-	SFTP  Unsupported `key:"sftp"`
-	NATS  Unsupported `key:"nats"`
-	Kafka Unsupported `key:"kafka"`
 }
 
 // A FileSource is the receiving side of the FILE adapter.
@@ -104,7 +95,7 @@ type SendPort struct {
 	Transport
 	Filter      string        `key:"filter" doc:"Which messages it gets. Without it, only those of its groups."`
 	Pipeline    *SendPipeline `key:"pipeline" doc:"Assemble each message as XML. Without it, messages are written as they are."`
-	Response    *Response     `key:"response" doc:"Publish what the database answers, as a receive port of this name would."`
+	Response    *Response     `key:"response" doc:"Publish what the receiver answers, as a receive port of this name would."`
 	Backup      *Transport    `key:"backup" doc:"Takes over a message whose retries are spent."`
 	Ordered     bool          `key:"ordered" doc:"Deliver in order of publication, and stop behind a message that fails."`
 	SkipFailed  bool          `key:"skip_failed" doc:"With ordered: go on past a suspended message, leaving a gap."`
@@ -125,10 +116,9 @@ const (
 // A Transport is one way out of a send port.
 type Transport struct {
 	Place
-	File  *FileTarget `key:"file" doc:"Write files into a folder."`
-	SQL   *SQLTarget  `key:"sql" doc:"Give messages to a database."`
+	File  *FileTarget `key:"file,transport" doc:"Write files into a folder."`
+	SQL   *SQLTarget  `key:"sql,transport" doc:"Give messages to a database."`
 	Retry Retry       `key:"retry" doc:"What follows a failure."`
-	OtherTransports
 }
 
 // Retry is how often, and how soon, a message is tried again.
@@ -161,6 +151,3 @@ type SendPortGroup struct {
 	Filter string   `key:"filter,required" doc:"Which messages its ports get, besides their own."`
 	Ports  []string `key:"ports,required" doc:"The names of its send ports."`
 }
-
-// Unsupported is a setting that this version refuses by name, unless it is empty or false.
-type Unsupported struct{}

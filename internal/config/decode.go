@@ -16,9 +16,9 @@ import (
 // A setting is what a field's tags say.
 type setting struct {
 	reflect.StructField
-	key                                    string
-	named, required, positive, path, alone bool
-	enum                                   []string
+	key                                               string
+	named, required, positive, path, alone, transport bool
+	enum                                              []string
 }
 
 func settings(t reflect.Type) (all []setting) {
@@ -26,13 +26,13 @@ func settings(t reflect.Type) (all []setting) {
 		if tag, ok := f.Tag.Lookup("key"); ok {
 			words := strings.Split(tag, ",")
 			has := func(option string) bool { return slices.Contains(words[1:], option) }
-			all = append(all, setting{f, words[0], has("named"), has("required"), has("positive"), has("path"), has("alone"), strings.Fields(f.Tag.Get("enum"))})
+			all = append(all, setting{
+				f, words[0], has("named"), has("required"), has("positive"), has("path"), has("alone"), has("transport"), strings.Fields(f.Tag.Get("enum")),
+			})
 		}
 	}
 	return all
 }
-
-func (s setting) unsupported() bool { return s.Type == reflect.TypeFor[Unsupported]() }
 
 // decoder fills structs from YAML nodes, and goes on after a mistake so as to report them all.
 type decoder struct {
@@ -93,10 +93,6 @@ func (d *decoder) decode(node ast.Node, v reflect.Value, s setting, at Place) {
 		return
 	}
 	switch {
-	case s.unsupported():
-		if found := describe(node); !slices.Contains([]string{"nothing", "an empty list", "no keys", `"false"`}, found) {
-			d.fail(at, "this version of sheaf does not support %s; remove it", s.key)
-		}
 	case v.Kind() == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
 		d.fields(node, v.Elem(), at)
@@ -220,9 +216,7 @@ func (d *decoder) fields(node ast.Node, v reflect.Value, at Place) {
 	all, before := settings(v.Type()), len(d.errs)
 	var keys []string
 	for _, s := range all {
-		if !s.unsupported() {
-			keys = append(keys, s.key)
-		}
+		keys = append(keys, s.key)
 	}
 	entries, ok := d.entries(node, at, 0)
 	if _, scalar := scalarText(node); scalar && all[0].alone {
@@ -252,7 +246,7 @@ func (d *decoder) fields(node ast.Node, v reflect.Value, at Place) {
 		case at.Has(s.key):
 		case hasDefault:
 			d.set(text, field, s, at)
-		case field.Kind() == reflect.Struct && !s.unsupported() && scalars[field.Type()].parse == nil:
+		case field.Kind() == reflect.Struct && scalars[field.Type()].parse == nil:
 			d.fields(nil, field, at.child(s.key))
 		}
 	}

@@ -51,9 +51,6 @@ func schemaOf(t reflect.Type, s setting) *schema {
 	}
 	object := &schema{Type: []string{"object"}, Properties: map[string]*schema{}, Open: new(false)}
 	for _, field := range settings(t) {
-		if field.unsupported() {
-			continue
-		}
 		object.Properties[field.key] = schemaOf(field.Type, field)
 		if object.Properties[field.key].Description = field.Tag.Get("doc"); field.required {
 			object.Required = append(object.Required, field.key)

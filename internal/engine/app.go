@@ -30,6 +30,7 @@ type App struct {
 	log           *slog.Logger
 	files         *file.Adapter
 	databases     *sql.Adapter
+	closers       []func() // of the other adapters
 	locations     []*location
 	ports         []*sendPort
 	processes     []*process
@@ -49,6 +50,14 @@ type sendPort struct {
 	window          *schedule.Window
 	response        *location
 	called          bool // by a process
+}
+
+// transports returns its primary transport, and its backup if it has one.
+func (p *sendPort) transports() []*transport {
+	if p.backup == nil {
+		return []*transport{p.primary}
+	}
+	return []*transport{p.primary, p.backup}
 }
 
 // queue is that of its primary transport, which is number 0, or of its backup.
@@ -204,7 +213,7 @@ func (c *compiler) sendPort(settings *config.SendPort) {
 	c.ports = append(c.ports, p)
 	p.primary, p.backup = c.transport(&settings.Transport, p.pipeline), c.transport(settings.Backup, p.pipeline)
 	c.response(p)
-	inTurn := p.Ordered || p.primary.inTurn() || p.backup.inTurn()
+	inTurn := p.Ordered || p.primary.inTurn || p.backup != nil && p.backup.inTurn
 	switch at := &settings.Place; {
 	case p.Ordered && p.backup != nil:
 		c.fail(at, "backup", "order cannot be kept across two transports; remove backup or ordered")
@@ -215,10 +224,10 @@ func (c *compiler) sendPort(settings *config.SendPort) {
 	case p.Concurrency > 1 && inTurn:
 		c.fail(at, "concurrency", "a port that is ordered, appends or overwrites sends one run of messages at a time; remove this")
 	case p.Concurrency > 0:
-	case inTurn || p.Rate > 0 || p.SQL != nil: // where two transactions could change one row in either order
+	case inTurn || p.Rate > 0:
 		p.Concurrency = 1
 	default:
-		p.Concurrency = 2 // one writes while the other waits for the disk
+		p.Concurrency = p.primary.concurrency
 	}
 	if settings.Filter != "" {
 		c.subscribe(p, "", c.filter(&settings.Place, settings.Filter), &settings.Place)

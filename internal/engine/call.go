@@ -29,8 +29,8 @@ func (c *compiler) callStep(p *process, s *config.Step, split bool) {
 	case to.port == nil:
 		c.fail(&s.Place, "call", "there is no send port %s; %s", s.Call, spelling.Advice(s.Call, c.SendPorts()))
 		return
-	case to.port.SQL == nil || to.port.backup != nil && to.port.backup.SQL == nil:
-		c.fail(&s.Place, "call", "send port %s gives no reply; only a sql transport does", s.Call)
+	case !to.port.primary.replies || to.port.backup != nil && !to.port.backup.replies:
+		c.fail(&s.Place, "call", "send port %s gives no reply; only sql and http transports do", s.Call)
 	case split:
 		c.fail(&s.Place, "call", "the records of a split cannot make calls in the same process; let a second process take them and call")
 	}

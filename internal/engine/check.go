@@ -65,7 +65,7 @@ func (a *App) checkLocations(warn warner) {
 		if a.checkFlatFiles(l, warn); !l.everPolls() {
 			warn(&l.Window.Place, "", "it has closed for good, or the schedule never falls inside it, so the service will take nothing here")
 		}
-		if l.source != nil && l.port.RouteFailed && !a.subscribesToFailures() {
+		if !l.ofReplies() && l.port.RouteFailed && !a.subscribesToFailures() {
 			warn(&l.port.Place, "route_failed", noFailureSubscriber)
 		}
 	}
@@ -113,8 +113,8 @@ func (a *App) databasesGive(messageType string) bool {
 		return rows == nil || rows.Shape == config.XML || name == rootOf(rows) ||
 			strings.HasPrefix(name.Local, rows.Row) && (name.Space == rows.Namespace || !rows.Qualified)
 	}
-	return slices.ContainsFunc(a.locations, func(l *location) bool { return l.folder == nil && gives(l.rows) }) ||
-		slices.ContainsFunc(a.ports, func(p *sendPort) bool { return p.called && gives(p.primary.database.Layout) })
+	return slices.ContainsFunc(a.locations, func(l *location) bool { return (l.rows != nil || l.ofReplies()) && gives(l.rows) }) ||
+		slices.ContainsFunc(a.ports, func(p *sendPort) bool { return p.called && gives(p.primary.rows()) })
 }
 
 // everPolls looks well ahead for a moment that both the window and any cron line allow.

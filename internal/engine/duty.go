@@ -158,7 +158,11 @@ func (e *engine) serve(ctx context.Context, d *duty) {
 		case err != nil:
 			failures++
 			p = pause{until: time.Now().Add(d.backOff.after(failures)), trouble: err}
-			p.awaited = errors.Is(err, adapter.ErrContended) && time.Until(p.until) < retryHorizon && failures < 10
+			asked := adapter.NotBefore(err)
+			if p.until.Before(asked) {
+				p.until = asked
+			}
+			p.awaited = (errors.Is(err, adapter.ErrContended) || !asked.IsZero()) && time.Until(p.until) < retryHorizon && failures < 10
 		default:
 			failures = 0
 		}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,6 +41,7 @@ type engine struct {
 	receivers   []*receiver
 	gatherers   []*gatherer
 	housekeeper *duty
+	controls    atomic.Pointer[map[messagebox.Subject]messagebox.Control]
 	full        atomic.Bool // a receiver waits for room
 
 	interchanges, records, delivered, suspended atomic.Int64
@@ -65,8 +67,8 @@ func (a *App) Run(ctx context.Context, once bool) (*Summary, error) {
 	e := &engine{App: a, box: box, once: once, byPort: map[string][]*duty{}}
 	ctx, e.stop = context.WithCancelCause(ctx)
 	defer e.stop(nil)
-	defer a.databases.Close()
-	if err := e.appoint(); err != nil {
+	defer a.closeAdapters()
+	if err := cmp.Or(e.loadControls(), e.appoint()); err != nil {
 		return nil, errors.Join(err, box.Close())
 	}
 	if e.busy = len(e.duties); once {
@@ -121,6 +123,8 @@ func (e *engine) appoint() error {
 	for _, l := range e.locations {
 		if l.source != nil {
 			e.addReceiver(l, "")
+		} else if l.listener != nil {
+			e.addInbox(l)
 		}
 	}
 	for _, receipt := range receipts {
@@ -197,32 +201,15 @@ func (e *engine) wakePorts(ports map[string]bool) {
 	}
 }
 
-// heedOperators notices what sheaf resume and sheaf terminate do from other processes.
-func (e *engine) heedOperators(ctx context.Context) {
-	ticker := time.NewTicker(200 * time.Millisecond)
-	defer ticker.Stop()
-	for seen := int64(0); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		if n, err := e.box.Operations(); err == nil && n != seen { // the duties report a store that fails
-			seen = n
-			for _, d := range e.duties {
-				e.rouse(d)
-			}
-		}
-	}
-}
-
 func (e *engine) keepHouse(context.Context) (pause, error) {
 	const most = 1000
 	purged, err := e.housekeeper.lease.Purge(time.Now().Add(-e.Config.Retention), most)
 	if purged > 0 {
 		e.log.Debug("purged", "interchanges", purged)
 	}
-	return pause{none: purged == most, until: time.Now().Add(max(time.Second, min(e.Config.Retention/4, time.Minute)))}, err
+	forgotten, cause := e.housekeeper.lease.ForgetKeys(time.Now().Add(-max(e.Config.Retention, leastKeyLife)), most)
+	next := time.Now().Add(max(time.Second, min(e.Config.Retention/4, time.Minute)))
+	return pause{none: purged == most || forgotten == most, until: next}, cmp.Or(err, cause)
 }
 
 // makeRoom gives up finished interchanges before their time, if that lets new ones in.

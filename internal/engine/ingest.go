@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sheaf-engine/sheaf/internal/adapter"
 	"github.com/sheaf-engine/sheaf/internal/inorder"
 	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/messagebox"
@@ -71,6 +72,20 @@ func (in *intake) sorter() *sorter {
 		return s
 	}
 	return in.newSorter()
+}
+
+// arrive reads what a location's adapter offers.
+func (in *intake) arrive(ctx context.Context, l *location, input adapter.Input) (*arrival, error) {
+	i := l.interchange(input.Name)
+	i.Properties = input.Properties
+	if input.Empty {
+		in.log.Warn("an empty input holds no message", "source", input.Name)
+		return in.begin(i), nil
+	}
+	if input.Locks && (len(l.port.Maps) > 0 || l.Pipeline.MapBatch != nil) {
+		return in.postpone(ctx, i, input.Open)
+	}
+	return in.readOrKeep(ctx, l, i, input.Open)
 }
 
 // read runs an input through the pipeline. If that refuses it, nothing of the arrival may be stored.
@@ -237,5 +252,22 @@ func (e *engine) announce(a *arrival) {
 		e.log.Warn("received", append(about, "records", a.Records, "suspended", a.suspended, "cause", a.cause)...)
 	default:
 		e.log.Info("received", append(about, "records", a.Records)...)
+	}
+}
+
+// announceAll gives one line to all that went well, as there may be thousands.
+func (e *engine) announceAll(arrivals []*arrival, what string) {
+	var plain, records int64
+	for _, a := range arrivals {
+		if a.refusal != nil || a.suspended > 0 || len(arrivals) == 1 {
+			e.announce(a)
+		} else {
+			plain, records = plain+1, records+a.Records
+		}
+	}
+	if plain > 0 {
+		e.interchanges.Add(plain)
+		e.records.Add(records)
+		e.log.Info("received", "port", arrivals[0].Interchange.Port, what, plain, "records", records)
 	}
 }

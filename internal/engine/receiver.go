@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/sheaf-engine/sheaf/internal/adapter"
-	"github.com/sheaf-engine/sheaf/internal/adapter/sql"
 	"github.com/sheaf-engine/sheaf/internal/crashpoint"
 	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/messagebox"
@@ -35,6 +34,8 @@ type receiver struct {
 
 	due    time.Time // of the next scheduled poll
 	polled bool      // a round has ended
+	asked  bool      // for a poll, by an operator
+	missed bool      // it has been stopped, so a time that has passed does not count
 }
 
 // How many inputs share their commits, and for how long the first may wait for the rest.
@@ -52,7 +53,7 @@ func (e *engine) addReceiver(l *location, remark string) {
 }
 
 func (r *receiver) owns(receipt messagebox.Receipt) bool {
-	return receipt.Port == r.location.port.Name && receipt.Location == r.Name && sql.Wrote(receipt.Data) == (r.adapter == sql.Name)
+	return receipt.Port == r.location.port.Name && receipt.Location == r.Name && writerOf(receipt.Data) == r.adapter
 }
 
 func (r *receiver) step(ctx context.Context) (p pause, err error) {
@@ -93,7 +94,22 @@ func (r *receiver) receive(ctx context.Context) (pause, error) {
 	if !r.Enabled || r.once && r.database != nil && r.polled {
 		return pause{}, nil
 	}
-	if !r.once {
+	control := r.control(r.subject())
+	if control.Stopped {
+		r.dropQueue()
+		r.asked, r.missed = false, true
+		return pause{trouble: errStopped}, nil
+	}
+	if r.missed && r.Schedule != nil && r.Schedule.Cron != "" {
+		r.reschedule()
+	}
+	if r.missed = false; control.Poll && !r.asked && len(r.queue) == 0 {
+		var err error
+		if r.asked, err = r.duty.lease.TakePoll(r.subject()); err != nil {
+			return pause{}, err
+		}
+	}
+	if !r.once && !r.asked {
 		if now.Before(r.due) {
 			return pause{until: r.due}, nil
 		}
@@ -126,7 +142,7 @@ func (r *receiver) receive(ctx context.Context) (pause, error) {
 	if r.unread = r.skipped; again || !r.more.IsZero() {
 		return pause{none: again, until: r.more, awaited: true}, nil
 	}
-	r.polled = true
+	r.polled, r.asked = true, false
 	return pause{until: r.reschedule()}, nil
 }
 
@@ -171,7 +187,7 @@ func (r *receiver) take(ctx context.Context) error {
 	for start, size := time.Now(), 0; len(r.queue) > 0 && len(drafts) < groupSize && size < messagebox.LoadSize && time.Since(start) < groupPatience; {
 		input := r.queue[0]
 		r.queue = r.queue[1:]
-		a, err := r.accept(ctx, input)
+		a, err := r.arrive(ctx, r.location, input)
 		if _, unread := errors.AsType[unreadable](err); input.Finish != nil && (err == nil || unread) {
 			var cause error
 			if input.Receipt, cause = input.Finish(); cause != nil {
@@ -200,19 +216,6 @@ func (r *receiver) take(ctx context.Context) error {
 	}
 	crashpoint.Reach("stored")
 	return r.handOver(context.WithoutCancel(ctx), receipts, arrived)
-}
-
-func (r *receiver) accept(ctx context.Context, input adapter.Input) (*arrival, error) {
-	i := r.interchange(input.Name)
-	i.Properties = input.Properties
-	if input.Empty {
-		r.log.Warn("an empty input holds no message", "source", input.Name)
-		return r.begin(i), nil
-	}
-	if input.Locks && (len(r.location.port.Maps) > 0 || r.Pipeline.MapBatch != nil) {
-		return r.postpone(ctx, i, input.Open)
-	}
-	return r.readOrKeep(ctx, r.location, i, input.Open)
 }
 
 // handOver takes stored inputs from their source, publishes them, and has the source tidy up.

@@ -8,7 +8,6 @@ import (
 	"strconv"
 
 	"github.com/sheaf-engine/sheaf/internal/adapter"
-	"github.com/sheaf-engine/sheaf/internal/adapter/sql"
 	"github.com/sheaf-engine/sheaf/internal/config"
 	"github.com/sheaf-engine/sheaf/internal/filter"
 	"github.com/sheaf-engine/sheaf/internal/message"
@@ -31,23 +30,23 @@ func responseLocation(port string, settings *config.Response) *location {
 	at.Name = "response"
 	return &location{
 		Location: &config.Location{Place: at, Pipeline: settings.Pipeline, Enabled: true},
-		port:     &config.ReceivePort{Place: config.Place{Name: port}}, adapter: sql.Name,
+		port:     &config.ReceivePort{Place: config.Place{Name: port}},
 	}
 }
 
 func (c *compiler) response(p *sendPort) {
 	switch {
-	case p.Response == nil || p.SQL != nil && p.primary.address == "": // which has failed already
+	case p.Response == nil || p.primary.target == nil: // which has failed already
 		return
-	case p.SQL == nil:
-		c.fail(&p.Place, "response", "only a sql port has replies; remove this")
+	case !p.primary.replies:
+		c.fail(&p.Place, "response", "only sql and http ports have replies; remove this")
 		return
 	case slices.Contains(c.ReceivePorts(), p.Name):
 		c.fail(&p.Place, "response", "replies come in under the port's name, which a receive port has too; rename one")
 	}
 	l := responseLocation(p.Name, p.Response)
-	if l.address, l.port.RouteFailed = p.primary.address, p.RouteFailed; p.primary.database.Layout != nil {
-		c.expectRows(l, p.primary.database.Layout)
+	if l.adapter, l.address, l.port.RouteFailed = p.primary.adapter, p.primary.address, p.RouteFailed; p.primary.rows() != nil {
+		c.expectRows(l, p.primary.rows())
 	} else if !l.Pipeline.PassThrough && !l.Pipeline.Has("allow_unrecognized") && !l.Pipeline.Validate {
 		l.Pipeline.AllowUnrecognized = true
 	}
@@ -101,7 +100,7 @@ func (s *sender) takeReplies(ctx context.Context, a *messagebox.Attempt, outcome
 				return err
 			}
 		case m.Reply != nil:
-			arrived, err := s.receiveReply(ctx, a.Port, m)
+			arrived, err := s.receiveReply(ctx, a.Port, a.Plan, m)
 			if err != nil {
 				return err
 			} else if arrived.Records > 0 || arrived.refusal != nil {
@@ -114,36 +113,20 @@ func (s *sender) takeReplies(ctx context.Context, a *messagebox.Attempt, outcome
 	}
 	then := s.settled
 	s.settled = func() error {
-		s.announceReplies(arrivals)
+		s.announceAll(arrivals, "replies")
 		return then()
 	}
 	return nil
 }
 
-// announceReplies gives one line to all that went well, as there may be a reply for every record.
-func (e *engine) announceReplies(arrivals []*arrival) {
-	var replies, records int64
-	for _, a := range arrivals {
-		if a.refusal != nil || a.suspended > 0 || len(arrivals) == 1 {
-			e.announce(a)
-		} else {
-			replies, records = replies+1, records+a.Records
-		}
-	}
-	if replies > 0 {
-		e.interchanges.Add(replies)
-		e.records.Add(records)
-		e.log.Info("received", "port", arrivals[0].Interchange.Port, "replies", replies, "records", records)
-	}
-}
-
-func (s *sender) receiveReply(ctx context.Context, port string, m *adapter.Message) (*arrival, error) {
+func (s *sender) receiveReply(ctx context.Context, port string, plan adapter.Plan, m *adapter.Message) (*arrival, error) {
 	l := s.port.response
 	if l == nil {
 		l = responseLocation(port, new(config.Response))
 	}
 	i := l.interchange("the reply to " + m.ID().String())
 	own := i.Properties
+	i.Adapter = writerOf(plan)
 	i.Parent, i.Address, i.Properties = m.Interchange.ID, s.batch.Receipt, map[string]string{}
 	maps.Copy(i.Properties, m.Interchange.Properties)
 	maps.Copy(i.Properties, own)

@@ -14,6 +14,8 @@ import (
 type fate struct {
 	verdict verdict
 	cause   string
+	// notBefore is as in adapter.Failure.
+	notBefore time.Time
 }
 
 type verdict int
@@ -39,7 +41,7 @@ func (s *sender) judge(a *messagebox.Attempt) []messagebox.Outcome {
 	s.failing = nil
 	for i, d := range a.Deliveries {
 		if messages := failed[int32(i)]; messages == nil {
-			outcomes[i].Parts = []messagebox.Delivery{s.part(d, fate{delivered, b.Receipt})}
+			outcomes[i].Parts = []messagebox.Delivery{s.part(d, fate{verdict: delivered, cause: b.Receipt})}
 		} else {
 			outcomes[i] = s.divide(d, messages)
 		}
@@ -65,7 +67,7 @@ func (s *sender) divide(d messagebox.Delivery, messages []*adapter.Message) (o m
 		o.Clones, _ = s.sorter.flush(d)
 	}
 	if _, d.Positions = d.Positions.Partition(all.Has); len(d.Positions) > 0 {
-		o.Parts = slices.Insert(o.Parts, 0, s.part(d, fate{delivered, s.batch.Receipt}))
+		o.Parts = slices.Insert(o.Parts, 0, s.part(d, fate{verdict: delivered, cause: s.batch.Receipt}))
 	}
 	return o
 }
@@ -77,7 +79,7 @@ func (s *sender) fateOf(d *messagebox.Delivery, m *adapter.Message) fate {
 	kind, hasBackup := adapter.KindOf(m.Err), s.port.backup != nil && s.transport != s.port.backup
 	switch {
 	case kind == adapter.InDoubt:
-		return fate{suspended, m.Err.Error()}
+		return fate{verdict: suspended, cause: m.Err.Error()}
 	// Unless the user has said what else to do, a target that is down is waited for, however long that takes.
 	case kind == adapter.Down && !s.transport.Retry.Has("count") && !hasBackup && !s.port.RouteFailed && !errors.Is(m.Err, messagebox.ErrDamaged):
 		down := m.Err
@@ -87,9 +89,9 @@ func (s *sender) fateOf(d *messagebox.Delivery, m *adapter.Message) fate {
 		if s.failing == nil {
 			s.failing = expected{error: m.Err}
 		}
-		return fate{retried, m.Err.Error()}
+		return fate{retried, m.Err.Error(), adapter.NotBefore(m.Err)}
 	case hasBackup:
-		return fate{backedUp, m.Err.Error()}
+		return fate{verdict: backedUp, cause: m.Err.Error()}
 	case s.port.RouteFailed:
 		if s.sorter == nil {
 			s.sorter = s.newSorter()
@@ -97,10 +99,10 @@ func (s *sender) fateOf(d *messagebox.Delivery, m *adapter.Message) fate {
 		s.sorter.origin = s.origin(d)
 		report := message.Failure{Code: transmissionFailure, Description: m.Err.Error(), SendPort: d.Port, Address: s.transport.address}
 		if s.sorter.fail(m.Message, report, true) {
-			return fate{rerouted, report.Description}
+			return fate{verdict: rerouted, cause: report.Description}
 		}
 	}
-	return fate{suspended, m.Err.Error()}
+	return fate{verdict: suspended, cause: m.Err.Error()}
 }
 
 // part returns a delivery as a fate leaves it.
@@ -113,7 +115,9 @@ func (s *sender) part(d messagebox.Delivery, f fate) messagebox.Delivery {
 		d.State = messagebox.Delivered
 	case retried:
 		d.Tries++
-		d.Due, d.Event = time.Now().Add(s.transport.backOff().after(d.Tries)), "failed, to be retried"
+		if d.Due, d.Event = time.Now().Add(s.transport.backOff().after(d.Tries)), "failed, to be retried"; d.Due.Before(f.notBefore) {
+			d.Due = f.notBefore
+		}
 	case backedUp:
 		d.Stage, d.Tries, d.Event = messagebox.Backup, 0, "failed, passed to the backup transport"
 	case rerouted:

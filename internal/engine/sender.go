@@ -62,8 +62,8 @@ func (e *engine) addSenders(p *sendPort, workers map[messagebox.Queue]*worker) {
 	if p.Rate > 0 { // a tenth of a second's worth goes at a time
 		limiter = rate.NewLimiter(rate.Limit(p.Rate), int(max(1, min(p.Rate/10, mostAppended))))
 	}
-	for n, t := range []*transport{p.primary, p.backup} {
-		for i := 0; t != nil && i < p.Concurrency; i++ {
+	for n, t := range p.transports() {
+		for i := range p.Concurrency {
 			s := e.newSender(p, t)
 			if s.queue, s.limiter = p.queue(n), limiter; i == 0 {
 				workers[s.queue] = &s.worker
@@ -87,13 +87,15 @@ func (s *sender) step(ctx context.Context) (pause, error) {
 	switch opens := s.port.window.Opens(now); {
 	case s.port.State == config.Stopped || s.port.State == config.Unenlisted:
 		return s.closed(time.Time{}, "it is "+s.port.State)
+	case s.control(s.port.subject()).Stopped:
+		return s.closed(time.Time{}, errStopped.Error())
 	case opens.IsZero():
 		return s.closed(opens, "its service window has closed for good")
 	case !opens.Equal(now):
 		return s.closed(opens, "its service window opens at "+opens.Format(time.RFC3339))
 	}
 	quota := messagebox.Quota{
-		Messages: s.transport.most(), Bytes: min(mostBytes, memoryForSending/int64(len(s.ports)*s.port.Concurrency)),
+		Messages: int64(s.transport.most()), Bytes: min(mostBytes, memoryForSending/int64(len(s.ports)*s.port.Concurrency)),
 		Ordered: s.port.Ordered, SkipFailed: s.port.SkipFailed,
 	}
 	if s.limiter != nil {

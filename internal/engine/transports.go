@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/sheaf-engine/sheaf/internal/adapter"
@@ -10,13 +11,12 @@ import (
 	"github.com/sheaf-engine/sheaf/internal/config"
 	"github.com/sheaf-engine/sheaf/internal/mapper"
 	"github.com/sheaf-engine/sheaf/internal/message"
-	"github.com/sheaf-engine/sheaf/internal/messagebox"
 	"github.com/sheaf-engine/sheaf/internal/pipeline"
 	"github.com/sheaf-engine/sheaf/internal/schedule"
 	"github.com/sheaf-engine/sheaf/internal/xml/tree"
 )
 
-// A location is a receive location or, if it has no source, where a send port's replies come in.
+// A location is a receive location or, if it has neither source nor listener, where a send port's replies come in.
 type location struct {
 	*config.Location
 	port     *config.ReceivePort
@@ -25,7 +25,8 @@ type location struct {
 	window   *schedule.Window
 
 	adapter, address string
-	// source is one of the two below.
+	listener         adapter.Listener
+	// source may be one of the two below.
 	source   adapter.Source
 	folder   *file.Source
 	database *sql.Source
@@ -35,9 +36,11 @@ type location struct {
 
 func (l *location) String() string { return l.port.Name + "/" + l.Name }
 
+func (l *location) ofReplies() bool { return l.source == nil && l.listener == nil }
+
 func (l *location) interchange(source string) message.Interchange {
 	i := message.Interchange{Port: l.port.Name, Location: l.Name, Adapter: l.adapter, Address: l.address, Source: source}
-	if l.source == nil {
+	if l.ofReplies() {
 		i.Properties = map[string]string{message.SendPortName: l.port.Name}
 	}
 	return i
@@ -46,35 +49,52 @@ func (l *location) interchange(source string) message.Interchange {
 // usualPoll is how often a database is polled without a schedule, as in BizTalk.
 const usualPoll = 30 * time.Second
 
-const oneTransport = "expected either file or sql"
+// oneTransport checks that exactly one of the keys which choose an adapter was given.
+func (c *compiler) oneTransport(at *config.Place, t config.Choice) bool {
+	if t.Given != 1 {
+		c.fail(at, "", "expected exactly one of %s", strings.Join(t.Keys, ", "))
+	}
+	return t.Given == 1
+}
 
 func (c *compiler) location(port *config.ReceivePort, settings *config.Location, maps *mapper.Set) {
 	l := &location{Location: settings, port: port, window: c.window(settings.Window)}
 	var err error
 	switch {
-	case (settings.File == nil) == (settings.SQL == nil):
-		c.fail(&settings.Place, "", oneTransport)
+	case !c.oneTransport(&settings.Place, settings.Transports()):
 		return
 	case settings.File != nil:
-		if l.folder, err = c.files.Source(settings.File, settings.Enabled); err == nil {
-			l.source, l.adapter, l.address = l.folder, file.Name, l.folder.Address()
-		}
-		if settings.Schedule != nil && settings.File.Has("poll") {
-			c.fail(&settings.File.Place, "poll", "a location with a schedule looks only at those times; remove one or the other")
-		}
-	default:
-		if l.database, err = c.databases.Source(settings.SQL); err != nil {
-			c.errs = append(c.errs, err)
-			return
-		}
+		err = c.fileLocation(l)
+	case settings.SQL != nil:
+		err = c.sqlLocation(l)
+	}
+	if settings.Schedule != nil && l.listener != nil {
+		c.fail(&settings.Place, "schedule", "input is taken as it comes here, with no polls; for hours of the day, use a window")
+	} else if settings.Schedule != nil {
+		l.schedule = c.schedule(settings.Schedule)
+	}
+	if l.options = c.stages(&settings.Pipeline, maps); err == nil {
+		c.locations = append(c.locations, l)
+	}
+	c.errs = append(c.errs, err)
+}
+
+func (c *compiler) fileLocation(l *location) (err error) {
+	if l.Schedule != nil && l.File.Has("poll") {
+		c.fail(&l.File.Place, "poll", "a location with a schedule looks only at those times; remove one or the other")
+	}
+	if l.folder, err = c.files.Source(l.File, l.Enabled); err == nil {
+		l.source, l.adapter, l.address = l.folder, file.Name, l.folder.Address()
+	}
+	return err
+}
+
+func (c *compiler) sqlLocation(l *location) (err error) {
+	if l.database, err = c.databases.Source(l.SQL); err == nil {
 		l.source, l.adapter, l.address, l.schedule = l.database, sql.Name, l.database.Address(), schedule.Every(usualPoll)
 		c.expectRows(l, l.database.Layout)
 	}
-	if settings.Schedule != nil {
-		l.schedule = c.schedule(settings.Schedule)
-	}
-	l.options = c.stages(&settings.Pipeline, maps)
-	c.errs, c.locations = append(c.errs, err), append(c.locations, l)
+	return err
 }
 
 func rootOf(rows *sql.Layout) tree.Name { return tree.Name{Space: rows.Namespace, Local: rows.Root} }
@@ -87,30 +107,27 @@ func (c *compiler) expectRows(l *location, rows *sql.Layout) {
 	}
 }
 
-// formerLocation stands in for one that is gone from the configuration, or has another adapter now, to finish taking its last inputs.
-func (a *App) formerLocation(r messagebox.Receipt) *location {
-	l := &location{
-		Location: &config.Location{Place: config.Place{Name: r.Location}},
-		port:     &config.ReceivePort{Place: config.Place{Name: r.Port}},
-		adapter:  file.Name, source: a.files.FormerSource(),
-	}
-	if sql.Wrote(r.Data) {
-		l.adapter, l.source = sql.Name, a.databases.FormerSource()
-	}
-	return l
-}
-
 // A transport is one way out of a send port. It is a target that can also finish what another adapter began, before the configuration changed.
 type transport struct {
 	*config.Transport
-	address string
-	// Of these two, one may be a stand-in.
+	adapter, address string
+	// target is nil if its settings were refused, or its port is gone. It may be one of the two below.
+	target   adapter.Target
 	folder   *file.Target
 	database *sql.Target
+	former   func(writer string) adapter.Target
+
+	// most is how many messages it should be given next.
+	most func() int
+	// inTurn means that it can take only one batch at a time, and replies that it can answer.
+	inTurn, replies bool
+	// concurrency is the port's, unless that says otherwise.
+	concurrency int
 }
 
 func (a *App) formerTransport() *transport {
-	return &transport{Transport: new(config.Transport), folder: a.files.FormerTarget(), database: a.databases.FormerTarget()}
+	// One worker writes while the other waits for the disk or the network.
+	return &transport{Transport: new(config.Transport), former: a.formerTarget, concurrency: 2}
 }
 
 func (c *compiler) transport(settings *config.Transport, through *pipeline.Transmitter) *transport {
@@ -121,46 +138,52 @@ func (c *compiler) transport(settings *config.Transport, through *pipeline.Trans
 	t := c.formerTransport()
 	var err error
 	switch t.Transport = settings; {
-	case (settings.File == nil) == (settings.SQL == nil):
-		c.fail(&settings.Place, "", oneTransport)
+	case !c.oneTransport(&settings.Place, settings.Transports()):
+	case settings.File != nil:
+		err = c.fileTransport(t, *settings.File, through)
 	case settings.SQL != nil:
-		if t.database, err = c.databases.Target(settings.SQL, c.Property); err == nil {
-			t.address = t.database.Address()
-		}
-	default:
-		to := *settings.File
-		if through != nil {
-			separator, err := through.Encode([]byte(to.Separator))
-			to.Separator = string(separator)
-			c.check(&to.Place, "separator", err)
-		}
-		if t.folder, err = c.files.Target(&to, c.Property); err == nil {
-			t.address = t.folder.Address()
-		}
+		err = c.sqlTransport(t, settings.SQL)
 	}
 	c.errs = append(c.errs, err)
 	return t
 }
 
-// inTurn reports whether it can take only one batch at a time.
-func (t *transport) inTurn() bool { return t != nil && t.File != nil && t.File.Mode != config.Create }
-
-// most is how many messages it should be given next.
-func (t *transport) most() int64 {
-	switch {
-	case t.SQL != nil:
-		return int64(t.database.Most())
-	case t.File.Mode == config.Append:
-		return mostAppended
+func (c *compiler) fileTransport(t *transport, to config.FileTarget, through *pipeline.Transmitter) (err error) {
+	if through != nil {
+		separator, err := through.Encode([]byte(to.Separator))
+		to.Separator = string(separator)
+		c.check(&to.Place, "separator", err)
 	}
-	return mostFiles
+	if t.inTurn, t.most = to.Mode != config.Create, func() int { return mostFiles }; to.Mode == config.Append {
+		t.most = func() int { return mostAppended }
+	}
+	if t.folder, err = c.files.Target(&to, c.Property); err == nil {
+		t.target, t.adapter, t.address = t.folder, file.Name, t.folder.Address()
+	}
+	return err
+}
+
+func (c *compiler) sqlTransport(t *transport, to *config.SQLTarget) (err error) {
+	t.replies, t.concurrency = true, 1 // two transactions could change one row in either order
+	if t.database, err = c.databases.Target(to, c.Property); err == nil {
+		t.target, t.adapter, t.address, t.most = t.database, sql.Name, t.database.Address(), t.database.Most
+	}
+	return err
+}
+
+// rows is how its replies are laid out, if they are a database's result sets.
+func (t *transport) rows() *sql.Layout {
+	if t.database == nil {
+		return nil
+	}
+	return t.database.Layout
 }
 
 func (t *transport) of(plan adapter.Plan) adapter.Target {
-	if sql.Wrote(plan) || plan == nil && t.SQL != nil {
-		return t.database
+	if t.target != nil && (plan == nil || writerOf(plan) == t.adapter) {
+		return t.target
 	}
-	return t.folder
+	return t.former(writerOf(plan))
 }
 
 func (t *transport) Hold(batchID string, plan adapter.Plan) { t.of(plan).Hold(batchID, plan) }
@@ -177,6 +200,14 @@ func (t *transport) Forget(ctx context.Context, batchID string, plan adapter.Pla
 	return t.of(plan).Forget(ctx, batchID, plan)
 }
 
+// closeAdapters lets go of connections.
+func (a *App) closeAdapters() {
+	a.databases.Close()
+	for _, closer := range a.closers {
+		closer()
+	}
+}
+
 // A Connection is what trying one location's or one transport's database showed.
 type Connection struct {
 	Of     string `json:"of"`
@@ -184,24 +215,27 @@ type Connection struct {
 	Detail string `json:"detail"`
 }
 
-// Connect tries each database, and changes nothing in any.
+// Connect tries each database and server, and changes nothing in any.
 func (a *App) Connect(ctx context.Context) (all []Connection) {
-	try := func(of string, check func(context.Context) (string, error)) {
-		detail, err := check(ctx)
+	defer a.closeAdapters()
+	try := func(of string, c adapter.Checker) {
+		detail, err := c.Check(ctx)
 		if err != nil {
 			detail = err.Error()
 		}
 		all = append(all, Connection{of, err == nil, detail})
 	}
 	for _, l := range a.locations {
-		if l.database != nil && l.Enabled {
-			try("receive location "+l.String(), l.database.Check)
+		if c, ok := l.source.(adapter.Checker); ok && l.Enabled {
+			try("receive location "+l.String(), c)
+		} else if c, ok := l.listener.(adapter.Checker); ok && l.Enabled {
+			try("receive location "+l.String(), c)
 		}
 	}
 	for _, p := range a.ports {
-		for i, t := range []*transport{p.primary, p.backup} {
-			if t != nil && t.SQL != nil {
-				try(p.queue(i).String(), t.database.Check)
+		for i, t := range p.transports() {
+			if c, ok := t.target.(adapter.Checker); ok {
+				try(p.queue(i).String(), c)
 			}
 		}
 	}

@@ -45,9 +45,6 @@ func (a *Adapter) Close() {
 	}
 }
 
-// Wrote reports whether a receipt or a plan is this adapter's.
-func Wrote(data []byte) bool { return bytes.HasPrefix(data, []byte(Name)) }
-
 func encode[T proof | plan](v *T) []byte {
 	data, _ := json.Marshal(v, jsontext.AllowInvalidUTF8(true)) // plain fields cannot fail
 	return append([]byte(Name), data...)

@@ -1,0 +1,93 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/sheaf-engine/sheaf/internal/adapter"
+	"github.com/sheaf-engine/sheaf/internal/adapter/file"
+	"github.com/sheaf-engine/sheaf/internal/adapter/sql"
+	"github.com/sheaf-engine/sheaf/internal/config"
+	"github.com/sheaf-engine/sheaf/internal/messagebox"
+)
+
+// writerOf names the adapter that made a receipt or a plan. All but FILE begin theirs with that name.
+func writerOf(data []byte) string {
+	n := 0
+	for n < len(data) && 'A' <= data[n] && data[n] <= 'Z' {
+		n++
+	}
+	if n == 0 {
+		return file.Name
+	}
+	return string(data[:n])
+}
+
+// formerLocation stands in for one that is gone from the configuration, or has another adapter now, to finish taking its last inputs.
+func (a *App) formerLocation(r messagebox.Receipt) *location {
+	l := &location{
+		Location: &config.Location{Place: config.Place{Name: r.Location}},
+		port:     &config.ReceivePort{Place: config.Place{Name: r.Port}},
+		adapter:  writerOf(r.Data),
+	}
+	switch l.adapter {
+	case file.Name:
+		l.source = a.files.FormerSource()
+	case sql.Name:
+		l.source = a.databases.FormerSource()
+	default:
+		l.source = goneSource(l.adapter)
+	}
+	return l
+}
+
+// formerTarget finishes a plan that another adapter made, before the configuration changed.
+func (a *App) formerTarget(writer string) adapter.Target {
+	switch writer {
+	case file.Name:
+		return a.files.FormerTarget()
+	case sql.Name:
+		return a.databases.FormerTarget()
+	}
+	return goneTarget(writer)
+}
+
+// A goneSource is an adapter that cannot ask its server without the settings that have been removed.
+type goneSource string
+
+func (goneSource) Hold(adapter.Receipt) {}
+
+func (goneSource) Watch(context.Context, func()) {}
+
+func (goneSource) Poll(context.Context) ([]adapter.Input, time.Time, error) {
+	return nil, time.Time{}, nil
+}
+
+func (g goneSource) Confirm(_ context.Context, receipts []adapter.Receipt) ([]error, error) {
+	verdicts := make([]error, len(receipts))
+	for i := range verdicts {
+		verdicts[i] = adapter.InDoubt.Wrap(fmt.Errorf("it was being taken by %s, which its location no longer has; see whether the server still holds it", g))
+	}
+	return verdicts, nil
+}
+
+func (goneSource) Release(context.Context, []adapter.Receipt) error { return nil }
+
+// A goneTarget is the same for sending.
+type goneTarget string
+
+func (goneTarget) Hold(string, adapter.Plan) {}
+
+func (g goneTarget) Prepare(context.Context, *adapter.Batch) (adapter.Plan, error) {
+	return nil, fmt.Errorf("%s is no longer configured", g)
+}
+
+func (g goneTarget) Commit(_ context.Context, b *adapter.Batch, _ adapter.Plan) error {
+	for i := range b.Messages {
+		b.Messages[i].Err = adapter.InDoubt.Wrap(fmt.Errorf("in doubt: it was being sent by %s, which its port no longer has; ask the receiver", g))
+	}
+	return nil
+}
+
+func (goneTarget) Forget(context.Context, string, adapter.Plan) error { return nil }

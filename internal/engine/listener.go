@@ -1,0 +1,145 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/sheaf-engine/sheaf/internal/adapter"
+	"github.com/sheaf-engine/sheaf/internal/crashpoint"
+	"github.com/sheaf-engine/sheaf/internal/messagebox"
+)
+
+// An inbox is the duty of a receive location that has a listener.
+type inbox struct {
+	*engine
+	*location
+	duty    *duty
+	drained bool
+
+	mu    sync.Mutex
+	spare []*intake // each call of Accept has one to itself
+}
+
+// leastKeyLife is how long a repeat is known for one, however short the retention.
+const leastKeyLife = 7 * 24 * time.Hour
+
+func (e *engine) addInbox(l *location) {
+	in := &inbox{engine: e, location: l}
+	in.duty = e.add("receive location "+l.String(), "", in.step)
+}
+
+// closed says whether it may not listen now, and what to wait for if so.
+func (in *inbox) closed() (pause, bool) {
+	now := time.Now()
+	switch opens := in.window.Opens(now); {
+	case !in.Enabled || in.drained:
+		return pause{}, true
+	case in.control(in.subject()).Stopped:
+		return pause{trouble: errStopped}, true
+	default:
+		return pause{until: opens}, !in.once && !opens.Equal(now)
+	}
+}
+
+func (in *inbox) step(ctx context.Context) (pause, error) {
+	if p, closed := in.closed(); closed {
+		return p, nil
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	done := make(chan error)
+	go func() { done <- in.listener.Listen(ctx, in, in.once) }()
+	ticker := time.NewTicker(200 * time.Millisecond)
+	defer ticker.Stop()
+	for {
+		select {
+		case err := <-done:
+			if ctx.Err() != nil {
+				return pause{none: true}, nil
+			}
+			in.drained = in.once && err == nil
+			return pause{}, err
+		case <-ticker.C:
+			if _, closed := in.closed(); closed {
+				stop()
+			}
+		}
+	}
+}
+
+// Report is for adapter.Inbox.
+func (in *inbox) Report(trouble error) { in.note(in.duty, trouble) }
+
+func (in *inbox) borrow() *intake {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if len(in.spare) == 0 {
+		return &intake{engine: in.engine, duty: in.duty}
+	}
+	last := in.spare[len(in.spare)-1]
+	in.spare = in.spare[:len(in.spare)-1]
+	return last
+}
+
+func (in *inbox) giveBack(i *intake) {
+	_ = i.tidy() // it keeps what it could not discard, for its next turn
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.spare = append(in.spare, i)
+}
+
+// Accept is for adapter.Inbox.
+func (in *inbox) Accept(ctx context.Context, offers []adapter.Offer) ([]adapter.Acceptance, error) {
+	if len(offers) == 0 {
+		return nil, nil
+	}
+	i := in.borrow()
+	defer in.giveBack(i)
+	accepted, err := in.accept(ctx, i, offers)
+	if u, unread := errors.AsType[unreadable](err); unread {
+		return nil, u.error
+	} else if ctx.Err() == nil {
+		in.Report(err)
+	}
+	if err != nil {
+		return nil, adapter.Down.Wrap(err)
+	}
+	return accepted, nil
+}
+
+func (in *inbox) accept(ctx context.Context, i *intake, offers []adapter.Offer) ([]adapter.Acceptance, error) {
+	if err := in.makeRoom(in.duty.lease, int64(in.Config.MaxStoreSize), 0); err != nil {
+		return nil, err
+	}
+	arrivals, drafts := make([]*arrival, len(offers)), make([]messagebox.Keyed, len(offers))
+	for n, o := range offers {
+		a, err := i.arrive(ctx, in.location, adapter.Input{Name: o.Name, Properties: o.Properties, Empty: o.Empty, Open: o.Open})
+		if err != nil {
+			return nil, err
+		}
+		if arrivals[n], drafts[n] = a, (messagebox.Keyed{Draft: a.Draft, Key: o.Key, Sequence: o.Sequence}); o.Digest != nil {
+			drafts[n].Digest = o.Digest()
+		}
+	}
+	crashpoint.Reach("read")
+	ports, err := in.duty.lease.Publish(drafts)
+	if in.wakePorts(ports); err != nil {
+		return nil, err
+	}
+	crashpoint.Reach("published")
+	accepted, published := make([]adapter.Acceptance, len(offers)), arrivals[:0]
+	for n, a := range arrivals {
+		if d := &drafts[n]; d.Repeats != "" {
+			accepted[n] = adapter.Acceptance{Interchange: d.Repeats, Repeat: true, Differs: d.Differs}
+			continue
+		}
+		accepted[n] = adapter.Acceptance{Interchange: a.Interchange.ID, Records: a.Records, Suspended: a.suspended, Cause: a.cause}
+		published = append(published, a)
+	}
+	if in.announceAll(published, "interchanges"); len(published) < len(offers) {
+		in.log.Info("repeats were dropped", "port", in.location.port.Name, "inputs", len(offers)-len(published))
+	}
+	return accepted, nil
+}
