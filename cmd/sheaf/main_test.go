@@ -20,15 +20,17 @@ import (
 )
 
 // TestMain puts this program on the PATH as sheaf, so every test runs it as a user would.
-func TestMain(m *testing.M) { testscript.Main(withServers{m}, map[string]func(){"sheaf": main}) }
+func TestMain(m *testing.M) { testscript.Main(withServers{m}, map[string]func(){"sheaf": mainOnStore}) }
 
 type withServers struct{ m *testing.M }
 
 func (w withServers) Run() int { return dbtest.Run(w.m) }
 
 // TestScripts runs testdata/*.txtar, each in a folder that starts with a copy of the examples.
-func TestScripts(t *testing.T) {
-	testscript.Run(t, testscript.Params{
+func TestScripts(t *testing.T) { testscript.Run(t, scriptParams()) }
+
+func scriptParams() testscript.Params {
+	return testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
 			return os.CopyFS(env.WorkDir, os.DirFS(filepath.Join(testkit.Root(), "examples")))
@@ -37,7 +39,7 @@ func TestScripts(t *testing.T) {
 			"status": scriptStatus, "edit": scriptEdit, "encode": scriptEncode, "files": scriptFiles,
 			"drop": scriptDrop, "holds": scriptHolds, "counts": scriptCounts, "pick": scriptPick, "sql": scriptSQL,
 		},
-	})
+	}
 }
 
 // status N COMMAND...: the command must exit with N.

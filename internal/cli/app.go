@@ -31,11 +31,11 @@ func loadApp(path string) (*engine.App, error) {
 
 // withBox opens an application's MessageBox for use. If it has never run, it gives messagebox.ErrNoStore.
 func withBox(app string, use func(*messagebox.Box) error) error {
-	dir, err := config.StoreFolder(app)
+	store, err := config.StoreOf(app)
 	if err != nil {
 		return err
 	}
-	box, err := messagebox.Open(dir)
+	box, err := messagebox.Open(store)
 	if err != nil {
 		return err
 	}

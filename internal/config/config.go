@@ -15,7 +15,7 @@ type App struct {
 	File string
 
 	Schemas      []string        `key:"schemas" doc:"Schema files, or folders of them."`
-	Store        string          `key:"store,path" default:".sheaf" doc:"The folder that holds the MessageBox."`
+	Store        string          `key:"store,path" default:".sheaf" doc:"The folder that holds the MessageBox or, to share it among hosts, a postgres:// URL."`
 	Retention    time.Duration   `key:"retention" default:"7d" doc:"How long a finished interchange is kept."`
 	MaxStoreSize Size            `key:"max_store_size" doc:"No input is taken while the MessageBox holds this much. Without it, the disk is the limit."`
 	Receive      []ReceivePort   `key:"receive,named" doc:"Receive ports, by name."`

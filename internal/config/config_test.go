@@ -82,7 +82,8 @@ func TestMistakesGiveLineKeyAndAdvice(t *testing.T) {
 		"send:\n  A:\n    file: {path: ~/out}":          "write a variable as ${HOME}",
 		"send:\n  A:\n    file: {path: 'o/%BatchID%'}":  "macros go only in a file's name",
 		"send:\n  - A":                                  "expected names",
-		"store: postgres://user:secret@db/x":            "SQLite only",
+		"store: mysql://user:secret@db/x":               "a URL such as postgres://",
+		"store: host=db password=secret":                "a URL such as postgres://",
 		"\n\nschemas: [caf\xe9]":                        ":3: expected UTF-8",
 		"":                                              "one YAML document",
 	} {
@@ -94,11 +95,11 @@ func TestMistakesGiveLineKeyAndAdvice(t *testing.T) {
 
 func TestOperatorsNeedOnlyTheStore(t *testing.T) {
 	dir := testkit.Folder(t, map[string]string{FileName: "store: box\nsend:\n  A: {typo: '${NOT_THERE}'}\n"})
-	if got, err := StoreFolder(dir); got != filepath.Join(dir, "box") || err != nil {
+	if got, err := StoreOf(dir); got != filepath.Join(dir, "box") || err != nil {
 		t.Errorf("got %s, %v", got, err)
 	}
 	dir = testkit.Folder(t, map[string]string{FileName: "half: [edited"})
-	if got, err := StoreFolder(dir); got != filepath.Join(dir, ".sheaf") || err != nil {
+	if got, err := StoreOf(dir); got != filepath.Join(dir, ".sheaf") || err != nil {
 		t.Errorf("got %s, %v", got, err)
 	}
 }

@@ -120,7 +120,7 @@ func (d *decoder) set(text string, v reflect.Value, s setting, at Place) {
 		}
 	}
 	for _, mistake := range pathMistakes {
-		if s.path && mistake.pattern.MatchString(text) && (mistake.evenOnWindows || runtime.GOOS != "windows") {
+		if s.path && !isPostgres(text) && mistake.pattern.MatchString(text) && (mistake.evenOnWindows || runtime.GOOS != "windows") {
 			d.fail(at, "%q would be a folder of just that name; %s", text, mistake.advice)
 			return
 		}

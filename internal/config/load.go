@@ -32,14 +32,29 @@ func Load(path string) (*App, error) { return load(path, "") }
 // Parse reads an application that is yet to be saved at path.
 func Parse(path string, data []byte) (*App, error) { return parse(path, data, "") }
 
-// StoreFolder reads no more than where an application keeps its MessageBox, so that
+// StoreOf reads no more than where an application keeps its MessageBox, so that
 // a mistake elsewhere in the file, or a secret that is not set, stops no operator.
-func StoreFolder(path string) (string, error) {
+func StoreOf(path string) (string, error) {
 	app, err := load(path, "store")
 	if err != nil {
 		return "", err
 	}
-	return app.Path(app.Store), nil
+	return app.StoreAddress(), nil
+}
+
+// Shared reports whether the MessageBox is in PostgreSQL, where hosts can share it.
+func (a *App) Shared() bool { return isPostgres(a.Store) }
+
+func isPostgres(store string) bool {
+	return strings.HasPrefix(store, "postgres://") || strings.HasPrefix(store, "postgresql://")
+}
+
+// StoreAddress is the MessageBox's folder, or its URL, which may hold a password.
+func (a *App) StoreAddress() string {
+	if a.Shared() {
+		return a.Store
+	}
+	return a.Path(a.Store)
 }
 
 // Path resolves a path in the file.
@@ -90,8 +105,8 @@ func parse(path string, data []byte, only string) (*App, error) {
 	app := &App{Dir: filepath.Dir(path), File: path}
 	d := decoder{only: only, anchors: map[string]ast.Node{}}
 	d.decode(docs[0].Body, reflect.ValueOf(app).Elem(), setting{}, at)
-	if strings.Contains(app.Store, "://") {
-		d.fail(app.child("store"), "this version keeps its MessageBox in SQLite only; give a folder, or leave the key out")
+	if !app.Shared() && regexp.MustCompile(`://|^postgres(ql)?:|\b(host|dbname|password)=`).MatchString(app.Store) {
+		d.fail(app.child("store"), "expected a folder, or a URL such as postgres://user:password@host/database")
 	}
 	return app, errors.Join(d.errs...)
 }

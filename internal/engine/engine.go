@@ -55,7 +55,7 @@ var errFinished = errors.New("finished")
 
 // Run works until ctx ends or, with once, until all that can be finished now is.
 func (a *App) Run(ctx context.Context, once bool) (*Summary, error) {
-	store := a.Config.Path(a.Config.Store)
+	store := a.Config.StoreAddress()
 	box, err := messagebox.Own(store)
 	if err != nil {
 		return nil, err

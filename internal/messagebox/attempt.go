@@ -129,7 +129,7 @@ func (l *Lease) Settle(a *Attempt, outcomes []Outcome) (ports map[string]bool, e
 	}
 	ports = map[string]bool{}
 	return ports, l.write(func(s *session, now time.Time) {
-		if s.exec("UPDATE attempts SET settled = ? WHERE id = ? AND NOT settled", true, a.ID) == 0 {
+		if s.count("UPDATE attempts SET settled = ? WHERE id = ? AND NOT settled", true, a.ID) == 0 {
 			return
 		}
 		delivered := int64(0)

@@ -4,18 +4,18 @@
 // are in which state for one subscriber, and is split when their fates part. Every
 // method that returns without an error has synced what it wrote, but for those that jot.
 //
-// What is particular to SQLite is in sqlite.go and the migrations.
+// What is particular to SQLite or to PostgreSQL is in the files of that name and the migrations.
 package messagebox
 
 import (
-	"context"
-	"database/sql"
-	"database/sql/driver"
+	"embed"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"sync/atomic"
 
-	"github.com/gofrs/flock"
+	"github.com/dustin/go-humanize"
 
 	"github.com/sheaf-engine/sheaf/internal/message"
 )
@@ -25,53 +25,117 @@ type Box struct {
 	// Counterpart is as in message.Codec. Set it before reading any message.
 	Counterpart func(*message.Property) *message.Property
 
-	dir     string
-	db      *sql.DB
-	lock    *flock.Flock // held by the engine, and nil for an operator
+	database
 	readers chan *session
 	writes  chan *write
 	stopped chan struct{}
 	cache   chunkCache
+	// unsure is set while a commit whose answer was lost may still be on its way.
+	unsure atomic.Bool
 }
 
-const readers = 3
+// A database is SQLite or PostgreSQL.
+type database interface {
+	// String says where it is, with no password.
+	String() string
+	connect() (connection, error)
+	// usage returns the bytes in use, and those that are known to be free for use again.
+	usage(*session) (used, spare int64)
+	room(b *Box, limit int64, need int) error
+	running(*Box) bool
+	// advice is what to do about a write that failed.
+	advice() string
+	close() error
+}
 
-func (b *Box) start() {
-	b.readers, b.writes, b.stopped = make(chan *session, readers), make(chan *write, 256), make(chan struct{})
+//go:embed migrations
+var migrations embed.FS
+
+// ErrNoStore means that the application has never run.
+var ErrNoStore = errors.New("the application has no MessageBox yet, as it has never run")
+
+// Own opens the MessageBox for an engine, making it or bringing it up to date if need be.
+// The address is a folder, or the URL of a PostgreSQL database.
+func Own(address string) (*Box, error) { return openAs(anEngine, address) }
+
+// Open opens a MessageBox for an operator, whether or not an engine is running with it.
+func Open(address string) (*Box, error) { return openAs(anOperator, address) }
+
+type role int
+
+const (
+	anEngine role = iota
+	anOperator
+)
+
+func openAs(r role, address string) (*Box, error) {
+	open, readers := openSQLite, 3
+	if strings.Contains(address, "://") {
+		open, readers = openPostgres, 4
+	}
+	db, err := open(r, address)
+	if err != nil {
+		return nil, err
+	}
+	b := &Box{database: db, readers: make(chan *session, readers), writes: make(chan *write, 256), stopped: make(chan struct{})}
 	for range readers {
-		b.readers <- &session{db: b.db}
+		b.readers <- &session{db: db}
 	}
 	go b.writer()
+	return b, nil
+}
+
+func newerFormat(has, knows int64) error {
+	return fmt.Errorf("it has format %d, and this sheaf knows formats up to %d; use the newer sheaf that wrote it", has, knows)
+}
+
+func olderFormat(has, wants int64) error {
+	return fmt.Errorf("it has format %d, as an older sheaf is running with it, and this one uses %d; use that one, or stop it first", has, wants)
 }
 
 // Close waits for nothing: every call must have returned.
 func (b *Box) Close() error {
 	close(b.writes)
 	<-b.stopped
-	for range readers {
+	for range cap(b.readers) {
 		(<-b.readers).close()
 	}
-	err := b.db.Close()
-	if b.lock != nil {
-		err = errors.Join(err, b.lock.Unlock())
-	}
-	return err
+	return b.close()
+}
+
+// Running reports whether an engine has the MessageBox.
+func (b *Box) Running() bool { return b.running(b) }
+
+// ErrFull is why input is left at its source.
+var ErrFull = errors.New("the MessageBox is full")
+
+// Room fails with ErrFull if the store holds limit bytes, unless that is zero, or if it can tell that
+// writing need more would leave its disk nearly full. What is left there lets ports record their deliveries.
+func (b *Box) Room(limit int64, need int) error { return b.room(b, limit, need) }
+
+func overLimit(limit int64) error {
+	return fmt.Errorf("%w: it has reached max_store_size, %s; input waits until messages are delivered or terminated", ErrFull, humanize.IBytes(uint64(limit)))
 }
 
 // read runs queries, each of which sees the store as it is then.
 func (b *Box) read(queries func(*session)) error {
+	if b.unsure.Load() { // one write at a time is made, so after another that one's fate is known
+		if err := b.write(func(*session) {}); err != nil {
+			return err
+		}
+	}
 	s := <-b.readers
 	defer func() { b.readers <- s }()
-	s.err = nil
+	s.reset()
 	if queries(s); s.err != nil {
-		return fmt.Errorf("cannot read the MessageBox in %s: %w", b.dir, s.err)
+		return fmt.Errorf("cannot read the MessageBox in %s: %w", b, s.err)
 	}
 	return nil
 }
 
 // snapshot is read for queries that must agree with each other.
 func (b *Box) snapshot(queries func(*session)) error {
-	return b.read(func(s *session) { s.transaction("BEGIN", func() { queries(s) }) })
+	return b.read(func(s *session) { s.transaction(reading, func() { queries(s) }) })
 }
 
 type write struct {
@@ -92,19 +156,19 @@ func (b *Box) submit(change func(*session), jotted bool) error {
 	if err == nil || errors.Is(err, ErrFenced) {
 		return err
 	}
-	return fmt.Errorf("cannot write to the MessageBox in %s: %w; check its disk's free space and permissions", b.dir, err)
+	return fmt.Errorf("cannot write to the MessageBox in %s: %w; %s", b, err, b.advice())
 }
 
 func (b *Box) writer() {
-	s := &session{db: b.db}
+	s := &session{db: b.database}
 	for first := range b.writes {
 		group := []*write{first}
 		for range len(b.writes) {
 			group = append(group, <-b.writes)
 		}
-		if changed := commit(s, group); !changed && len(group) > 1 {
+		if again := b.commit(s, group); again && len(group) > 1 {
 			for _, w := range group { // so that one change's failure is its own
-				commit(s, []*write{w})
+				b.commit(s, []*write{w})
 				w.done <- s.err
 			}
 			continue
@@ -117,11 +181,16 @@ func (b *Box) writer() {
 	close(b.stopped)
 }
 
-// commit reports whether it got as far as committing, after which nothing may be run again.
-func commit(s *session, group []*write) (changed bool) {
-	s.err, s.lastSerial = nil, 0
-	s.setSyncing(slices.ContainsFunc(group, func(w *write) bool { return !w.jotted }))
-	s.transaction(beginWrite, func() {
+// commit reports whether it failed, with nothing changed, in a way that may be the fault of one write.
+func (b *Box) commit(s *session, group []*write) (again bool) {
+	mode, began := jotting, false
+	if slices.ContainsFunc(group, func(w *write) bool { return !w.jotted }) {
+		mode = writing
+	}
+	s.reset()
+	s.lastSerial = 0
+	doubt := s.transaction(mode, func() {
+		began = true
 		for _, w := range group {
 			if s.err == nil {
 				w.change(s)
@@ -130,9 +199,11 @@ func commit(s *session, group []*write) (changed bool) {
 		if s.lastSerial > 0 {
 			s.exec("UPDATE counters SET serial = ?", s.lastSerial)
 		}
-		changed = s.err == nil
 	})
-	return changed
+	if doubt || s.err == nil {
+		b.unsure.Store(doubt)
+	}
+	return s.err != nil && began && !doubt
 }
 
 // serial returns a number that is higher than any before it, and so is never used again after a purge.
@@ -143,105 +214,3 @@ func (s *session) serial() int64 {
 	s.lastSerial++
 	return s.lastSerial
 }
-
-// A session is a connection and its prepared statements. After a failure it does
-// nothing more, and err says why.
-type session struct {
-	db         *sql.DB
-	conn       *sql.Conn
-	statements map[string]*sql.Stmt
-	err        error
-	lastSerial int64 // of this transaction, or 0
-	unsynced   bool  // its commits are not synced
-}
-
-func (s *session) close() {
-	for _, statement := range s.statements {
-		_ = statement.Close() // repeats the error of its last use
-	}
-	if s.conn != nil {
-		_ = s.conn.Close() // only returns it to the pool
-	}
-}
-
-func (s *session) fail(err error) {
-	if s.err == nil {
-		s.err = err
-	}
-}
-
-func (s *session) connect() {
-	if s.conn == nil && s.err == nil {
-		s.conn, s.err = s.db.Conn(context.Background())
-		s.statements = map[string]*sql.Stmt{}
-	}
-}
-
-func (s *session) prepare(query string) *sql.Stmt {
-	s.connect()
-	statement := s.statements[query]
-	if statement == nil && s.err == nil {
-		if statement, s.err = s.conn.PrepareContext(context.Background(), query); s.err == nil {
-			s.statements[query] = statement
-		}
-	}
-	return statement
-}
-
-func (s *session) transaction(begin string, body func()) {
-	if s.exec(begin); s.err != nil {
-		return
-	}
-	body()
-	if s.exec("COMMIT"); s.err == nil {
-		return
-	}
-	if _, err := s.conn.ExecContext(context.Background(), "ROLLBACK"); err != nil { // who knows what state it is in
-		_ = s.conn.Raw(func(any) error { return driver.ErrBadConn }) // returns that error
-		s.close()
-		s.conn, s.statements = nil, nil
-	}
-}
-
-// exec returns how many rows were changed.
-func (s *session) exec(query string, args ...any) (changed int64) {
-	statement := s.prepare(query)
-	if s.err != nil {
-		return 0
-	}
-	var result sql.Result
-	if result, s.err = statement.Exec(args...); s.err == nil {
-		changed, s.err = result.RowsAffected()
-	}
-	return changed
-}
-
-// rows yields once for each row, which has been scanned into dest.
-func (s *session) rows(query string, args []any, dest ...any) func(yield func() bool) {
-	return func(yield func() bool) {
-		statement := s.prepare(query)
-		if s.err != nil {
-			return
-		}
-		var rows *sql.Rows
-		if rows, s.err = statement.Query(args...); s.err != nil {
-			return
-		}
-		for rows.Next() {
-			if s.fail(rows.Scan(dest...)); s.err != nil || !yield() {
-				break
-			}
-		}
-		s.fail(errors.Join(rows.Close(), rows.Err()))
-	}
-}
-
-// row scans the first row, if there is one.
-func (s *session) row(query string, args []any, dest ...any) (found bool) {
-	for range s.rows(query, args, dest...) {
-		return true
-	}
-	return false
-}
-
-func with(args ...any) []any { return args }

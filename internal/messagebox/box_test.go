@@ -14,12 +14,14 @@ import (
 
 	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/testkit"
+	"github.com/sheaf-engine/sheaf/internal/testkit/dbtest"
 )
 
 type rig struct {
 	*testing.T
-	box   *Box
-	lease *Lease
+	address string
+	box     *Box
+	lease   *Lease
 }
 
 var (
@@ -27,14 +29,24 @@ var (
 	unlimited = Quota{Messages: 1 << 40, Bytes: 1 << 40}
 )
 
-func newRig(t *testing.T) *rig {
-	box, err := Own(t.TempDir())
-	r := &rig{T: t, box: box}
+func TestMain(m *testing.M) { os.Exit(dbtest.Run(m)) }
+
+// eachStore runs a test on a new MessageBox of each kind.
+func eachStore(t *testing.T, test func(*testing.T, *rig)) {
+	t.Run("sqlite", func(t *testing.T) { test(t, rigAt(t, t.TempDir())) })
+	t.Run("postgres", func(t *testing.T) { test(t, rigAt(t, dbtest.Store(t))) })
+}
+
+func rigAt(t *testing.T, address string) *rig {
+	box, err := Own(address)
+	r := &rig{T: t, address: address, box: box}
 	r.must(err)
 	t.Cleanup(func() { r.must(box.Close()) })
 	r.takeOver()
 	return r
 }
+
+func (r *rig) onPostgres() bool { return strings.Contains(r.address, "://") }
 
 func (r *rig) must(err error) {
 	r.Helper()
@@ -132,133 +144,144 @@ func (r *rig) purge() {
 }
 
 func TestNothingIsSeenUntilItsSourceConfirms(t *testing.T) {
-	r := newRig(t)
-	d := r.draft(12, 1000, noise) // several loads
-	r.must(r.lease.Store([]*Draft{d}))
-	r.takeOver() // as after a crash
-	if r.purge(); r.claim(unlimited) != nil || r.status().Pending != 0 || r.status().Unpublished != 1 {
-		t.Fatalf("before it is confirmed: %+v", r.status())
-	}
-	r.advance(d, Kept, Taken) // and so published once
-	if st := r.status(); st.Pending != 12000 || !st.Interchanges[0].Balanced {
-		t.Errorf("after: %+v", st)
-	}
+	eachStore(t, func(t *testing.T, r *rig) {
+		d := r.draft(12, 1000, noise) // several loads
+		r.must(r.lease.Store([]*Draft{d}))
+		r.takeOver() // as after a crash
+		if r.purge(); r.claim(unlimited) != nil || r.status().Pending != 0 || r.status().Unpublished != 1 {
+			t.Fatalf("before it is confirmed: %+v", r.status())
+		}
+		r.advance(d, Kept, Taken) // and so published once
+		if st := r.status(); st.Pending != 12000 || !st.Interchanges[0].Balanced {
+			t.Errorf("after: %+v", st)
+		}
+	})
 }
 
 func TestSpaceIsUsedAgain(t *testing.T) {
-	r := newRig(t)
-	var sizes []int64
-	for round := range 6 {
-		switch d := r.draft(10, 1000, noise); round % 3 {
-		case 0:
-			r.publish(d)
-			r.deliverAll()
-		case 1:
-			r.must(r.lease.Store([]*Draft{d}))
-			r.advance(d, Withdrawn)
-		case 2:
-			r.must(d.land())
-			r.takeOver()
-		}
-		r.purge()
-		r.must(r.box.read(func(s *session) {
-			used, spare := s.usage()
-			if sizes = append(sizes, used+spare); used > 1<<20 {
-				t.Errorf("round %d left %d bytes in use", round, used)
+	eachStore(t, func(t *testing.T, r *rig) {
+		var sizes []int64
+		for round := range 6 {
+			switch d := r.draft(10, 1000, noise); round % 3 {
+			case 0:
+				r.publish(d)
+				r.deliverAll()
+			case 1:
+				r.must(r.lease.Store([]*Draft{d}))
+				r.advance(d, Withdrawn)
+			case 2:
+				r.must(d.land())
+				r.takeOver()
 			}
-		}))
-	}
-	if st := r.status(); sizes[5] > sizes[0]+1<<20 || st.Delivered != 20000 || len(st.Interchanges) != 0 {
-		t.Errorf("sizes %d, status %+v", sizes, st)
-	}
+			if err := r.box.Room(1<<20, 0); !errors.Is(err, ErrFull) {
+				t.Errorf("round %d before the purge: %v", round, err)
+			}
+			r.purge()
+			r.must(r.box.Room(1<<20, 0))
+			r.must(r.box.read(func(s *session) {
+				if r.onPostgres() {
+					s.fail(s.conn.(*postgresConn).script("VACUUM chunks")) // as the server does in its own time
+				}
+				used, spare := s.usage()
+				sizes = append(sizes, used+spare)
+			}))
+		}
+		if st := r.status(); sizes[5] > sizes[0]+1<<20 || st.Delivered != 20000 || len(st.Interchanges) != 0 {
+			t.Errorf("sizes %d, status %+v", sizes, st)
+		}
+	})
 }
 
 func TestUnfinishedInterchangesAreNeverPurged(t *testing.T) {
-	r := newRig(t)
-	r.publish(r.draft(1, 3, none))
-	r.settle(r.claim(unlimited), func(p int64) State { return []State{Delivered, Delivered, Suspended}[p-1] })
-	kept := r.draft(1, 1, none)
-	r.must(r.lease.Store([]*Draft{kept}))
-	r.advance(kept, Kept)
-	r.deliverAll()
-	r.publish(r.draft(1, 1, none))
-	if r.purge(); len(r.status().Interchanges) != 3 {
-		t.Errorf("%+v", r.status())
-	}
+	eachStore(t, func(t *testing.T, r *rig) {
+		r.publish(r.draft(1, 3, none))
+		r.settle(r.claim(unlimited), func(p int64) State { return []State{Delivered, Delivered, Suspended}[p-1] })
+		kept := r.draft(1, 1, none)
+		r.must(r.lease.Store([]*Draft{kept}))
+		r.advance(kept, Kept)
+		r.deliverAll()
+		r.publish(r.draft(1, 1, none))
+		if r.purge(); len(r.status().Interchanges) != 3 {
+			t.Errorf("%+v", r.status())
+		}
+	})
 }
 
 func TestReplacedHolderCanChangeNothing(t *testing.T) {
-	r := newRig(t)
-	r.publish(r.draft(1, 3, none))
-	old, a := r.lease, r.claim(unlimited)
-	r.takeOver()
-	if _, err := old.Settle(a, make([]Outcome, 1)); !errors.Is(err, ErrFenced) {
-		t.Errorf("the old holder got %v", err)
-	}
-	a, err := r.box.Attempt(a.ID)
-	r.must(err)
-	if r.settle(a, func(int64) State { return Delivered }); r.status().Delivered != 3 {
-		t.Errorf("%+v", r.status())
-	}
+	eachStore(t, func(t *testing.T, r *rig) {
+		r.publish(r.draft(1, 3, none))
+		old, a := r.lease, r.claim(unlimited)
+		r.takeOver()
+		if _, err := old.Settle(a, make([]Outcome, 1)); !errors.Is(err, ErrFenced) {
+			t.Errorf("the old holder got %v", err)
+		}
+		a, err := r.box.Attempt(a.ID)
+		r.must(err)
+		if r.settle(a, func(int64) State { return Delivered }); r.status().Delivered != 3 {
+			t.Errorf("%+v", r.status())
+		}
+	})
 }
 
 func TestOutcomeThatLosesARecordIsRefusedAndHarmsNoOtherWrite(t *testing.T) {
-	r := newRig(t)
-	r.publish(r.draft(1, 3, none))
-	a := r.claim(unlimited)
-	short := a.Deliveries[0]
-	short.Positions, short.State = Span(1, 2), Suspended
-	var writers sync.WaitGroup
-	for range 20 {
-		writers.Go(func() { r.publish(r.draft(1, 1, none)) })
-		writers.Go(func() {
-			if _, err := r.lease.Settle(a, []Outcome{{Parts: []Delivery{short}}}); err == nil {
-				t.Error("it was accepted")
-			}
-		})
-	}
-	if writers.Wait(); r.status().Counts != (Counts{Pending: 23}) {
-		t.Errorf("%+v", r.status())
-	}
+	eachStore(t, func(t *testing.T, r *rig) {
+		r.publish(r.draft(1, 3, none))
+		a := r.claim(unlimited)
+		short := a.Deliveries[0]
+		short.Positions, short.State = Span(1, 2), Suspended
+		var writers sync.WaitGroup
+		for range 20 {
+			writers.Go(func() { r.publish(r.draft(1, 1, none)) })
+			writers.Go(func() {
+				if _, err := r.lease.Settle(a, []Outcome{{Parts: []Delivery{short}}}); err == nil {
+					t.Error("it was accepted")
+				}
+			})
+		}
+		if writers.Wait(); r.status().Counts != (Counts{Pending: 23}) {
+			t.Errorf("%+v", r.status())
+		}
+	})
 }
 
 func TestLedgerBalancesWhateverHappens(t *testing.T) {
 	testkit.Seeds(t, 10, func(t *testing.T, random testkit.Random) {
-		r := newRig(t)
-		r.publish(r.draft(4, 70, none))
-		want := map[int64]State{}
-		for range 30 {
-			if a := r.claim(Quota{Messages: 1 + random.Int64N(100), Bytes: 1 << 20}); a != nil {
-				r.settle(a, func(p int64) State {
-					if want[p] != "" && want[p] != Pending {
-						t.Errorf("position %d was claimed when %s", p, want[p])
-					}
-					want[p] = State(random.Pick("pending", "suspended", "delivered"))
-					return want[p]
-				})
-			}
-			op, state := Resume("a test", ""), Pending
-			if random.OneIn(3) {
-				op, state = Terminate("a test"), Terminated
-			}
-			var selected []Delivery
-			r.must(r.box.Search(Query{States: []State{Suspended}, Limit: 9, Test: func(*message.Message) bool { return random.OneIn(2) }}, func(d Delivery) error {
-				for p := range d.Positions.All {
-					want[p] = state
+		eachStore(t, func(t *testing.T, r *rig) {
+			r.publish(r.draft(4, 70, none))
+			want := map[int64]State{}
+			for range 30 {
+				if a := r.claim(Quota{Messages: 1 + random.Int64N(100), Bytes: 1 << 20}); a != nil {
+					r.settle(a, func(p int64) State {
+						if want[p] != "" && want[p] != Pending {
+							t.Errorf("position %d was claimed when %s", p, want[p])
+						}
+						want[p] = State(random.Pick("pending", "suspended", "delivered"))
+						return want[p]
+					})
 				}
-				selected = append(selected, d)
-				return nil
-			}))
-			_, err := r.box.Apply(op, slices.Concat(selected, selected)) // the second time finds them gone
-			r.must(err)
-		}
-		counts := Counts{Pending: 280 - int64(len(want))}
-		for _, state := range want {
-			counts.add(state, 1)
-		}
-		if st := r.status(); st.Counts != counts || st.Interchanges[0].Counts != counts || !st.Interchanges[0].Balanced {
-			t.Errorf("got %+v, want %+v", st, counts)
-		}
+				op, state := Resume("a test", ""), Pending
+				if random.OneIn(3) {
+					op, state = Terminate("a test"), Terminated
+				}
+				var selected []Delivery
+				r.must(r.box.Search(Query{States: []State{Suspended}, Limit: 9, Test: func(*message.Message) bool { return random.OneIn(2) }}, func(d Delivery) error {
+					for p := range d.Positions.All {
+						want[p] = state
+					}
+					selected = append(selected, d)
+					return nil
+				}))
+				_, err := r.box.Apply(op, slices.Concat(selected, selected)) // the second time finds them gone
+				r.must(err)
+			}
+			counts := Counts{Pending: 280 - int64(len(want))}
+			for _, state := range want {
+				counts.add(state, 1)
+			}
+			if st := r.status(); st.Counts != counts || st.Interchanges[0].Counts != counts || !st.Interchanges[0].Balanced {
+				t.Errorf("got %+v, want %+v", st, counts)
+			}
+		})
 	})
 }
 
@@ -273,40 +296,47 @@ func TestLedgerNoticesALostOrDoubledRecord(t *testing.T) {
 			s.put(d, time.Now())
 		},
 	} {
-		r := newRig(t)
-		r.publish(r.draft(1, 100, none))
-		d := r.claim(unlimited).Deliveries[0]
-		r.must(r.box.write(func(s *session) { damage(s, d) }))
-		if r.status().Interchanges[0].Balanced {
-			t.Errorf("a %s record went unnoticed", name)
-		}
+		eachStore(t, func(t *testing.T, r *rig) {
+			r.publish(r.draft(1, 100, none))
+			d := r.claim(unlimited).Deliveries[0]
+			r.must(r.box.write(func(s *session) { damage(s, d) }))
+			if r.status().Interchanges[0].Balanced {
+				t.Errorf("a %s record went unnoticed", name)
+			}
+		})
 	}
 }
 
 func TestDamagedBytesAreNeverDelivered(t *testing.T) {
-	r := newRig(t)
-	r.publish(r.draft(1, 1, noise))
-	r.must(r.box.write(func(s *session) {
-		var data []byte
-		s.row("SELECT data FROM chunks", nil, &data)
-		data[len(data)/2] ^= 1
-		s.exec("UPDATE chunks SET data = ?", data)
-	}))
-	if err := r.box.Read(&r.claim(unlimited).Deliveries[0], func(message.Message) { t.Error("it was read") }); !errors.Is(err, ErrDamaged) {
-		t.Errorf("got %v", err)
-	}
+	eachStore(t, func(t *testing.T, r *rig) {
+		r.publish(r.draft(1, 1, noise))
+		r.must(r.box.write(func(s *session) {
+			var data []byte
+			s.row("SELECT data FROM chunks", nil, &data)
+			data[len(data)/2] ^= 1
+			s.exec("UPDATE chunks SET data = ?", data)
+		}))
+		if err := r.box.Read(&r.claim(unlimited).Deliveries[0], func(message.Message) { t.Error("it was read") }); !errors.Is(err, ErrDamaged) {
+			t.Errorf("got %v", err)
+		}
+	})
 }
 
 func TestNewerStoreIsRefused(t *testing.T) {
-	r := newRig(t)
-	r.must(r.box.write(func(s *session) { s.exec("INSERT INTO goose_db_version (version_id, is_applied) VALUES (99, 1)") }))
-	if _, err := Open(r.box.dir); err == nil || !strings.Contains(err.Error(), "format 99") {
-		t.Errorf("got %v", err)
-	}
+	eachStore(t, func(t *testing.T, r *rig) {
+		insert := "INSERT INTO goose_db_version (version_id, is_applied) VALUES (99, 1)"
+		if r.onPostgres() {
+			insert = "INSERT INTO sheaf_migrations VALUES (99)"
+		}
+		r.must(r.box.write(func(s *session) { s.exec(insert) }))
+		if _, err := Open(r.address); err == nil || !strings.Contains(err.Error(), "format 99") {
+			t.Errorf("got %v", err)
+		}
+	})
 }
 
 func TestOnlyItsOwnerCanReadTheStore(t *testing.T) {
-	dir := newRig(t).box.dir
+	dir := rigAt(t, t.TempDir()).address
 	for _, name := range []string{fileName, fileName + "-wal"} {
 		if info, err := os.Stat(filepath.Join(dir, name)); err != nil || info.Mode().Perm()&0o077 != 0 && filepath.Separator == '/' {
 			t.Errorf("%s: %v, %v", name, info, err)
@@ -316,71 +346,91 @@ func TestOnlyItsOwnerCanReadTheStore(t *testing.T) {
 
 func TestOrderedClaimsNeverOvertake(t *testing.T) {
 	testkit.Seeds(t, 20, func(t *testing.T, random testkit.Random) {
-		r := newRig(t)
-		const records = 40
-		barrier, want := random.Int64N(2*records), []int64(nil)
-		d, rows := r.draft(0, 0, none), make([]Delivery, 5)
-		c := message.Chunk{First: 1}
-		for position := range Span(1, records).All {
-			c.Records = append(c.Records, message.Record{Body: fmt.Appendf(nil, "%d ", position)})
-			if position == barrier {
-				rows[4].Positions.Add(position)
-			}
-			for _, row := range random.Perm(4)[:1+random.IntN(2)] { // some records twice
-				if rows[row].Positions.Add(position); position < barrier || barrier == 0 || barrier > records {
-					want = append(want, position)
+		eachStore(t, func(t *testing.T, r *rig) {
+			const records = 40
+			barrier, want := random.Int64N(2*records), []int64(nil)
+			d, rows := r.draft(0, 0, none), make([]Delivery, 5)
+			c := message.Chunk{First: 1}
+			for position := range Span(1, records).All {
+				c.Records = append(c.Records, message.Record{Body: fmt.Appendf(nil, "%d ", position)})
+				if position == barrier {
+					rows[4].Positions.Add(position)
+				}
+				for _, row := range random.Perm(4)[:1+random.IntN(2)] { // some records twice
+					if rows[row].Positions.Add(position); position < barrier || barrier == 0 || barrier > records {
+						want = append(want, position)
+					}
 				}
 			}
-		}
-		p := Pack(Span(1, records), c)
-		for i, row := range rows {
-			if row.Queue, row.State = out, []State{Pending, Suspended}[i/4]; len(row.Positions) > 0 {
-				p.Deliveries = append(p.Deliveries, row)
+			p := Pack(Span(1, records), c)
+			for i, row := range rows {
+				if row.Queue, row.State = out, []State{Pending, Suspended}[i/4]; len(row.Positions) > 0 {
+					p.Deliveries = append(p.Deliveries, row)
+				}
 			}
-		}
-		r.must(d.Add(p))
-		r.publish(d)
-		var got []int64
-		for {
-			quota, from := Quota{Messages: 1 + random.Int64N(12), Bytes: 1 + random.Int64N(400), Ordered: true}, len(got)
-			a := r.claim(quota)
-			if a == nil {
-				break
+			r.must(d.Add(p))
+			r.publish(d)
+			var got []int64
+			for {
+				quota, from := Quota{Messages: 1 + random.Int64N(12), Bytes: 1 + random.Int64N(400), Ordered: true}, len(got)
+				a := r.claim(quota)
+				if a == nil {
+					break
+				}
+				r.settle(a, func(p int64) State { got = append(got, p); return Delivered })
+				if slices.Sort(got[from:]); int64(len(got)-from) > quota.Messages {
+					t.Errorf("claimed %d with %+v", got[from:], quota)
+				}
 			}
-			r.settle(a, func(p int64) State { got = append(got, p); return Delivered })
-			if slices.Sort(got[from:]); int64(len(got)-from) > quota.Messages {
-				t.Errorf("claimed %d with %+v", got[from:], quota)
+			if !slices.Equal(got, want) {
+				t.Errorf("got %d, want %d", got, want)
 			}
-		}
-		if !slices.Equal(got, want) {
-			t.Errorf("got %d, want %d", got, want)
-		}
+		})
 	})
 }
 
 func TestChunkLeavesTheCacheOnceNothingWaitsForIt(t *testing.T) {
-	r := newRig(t)
-	r.publish(r.draft(2, 100, noise))
-	a := r.claim(Quota{Messages: 190, Bytes: 1 << 40})
-	r.settle(a, func(int64) State { return Delivered })
-	r.box.Uncache(a)
-	if done, begun := r.box.cache.has(a.Deliveries[0].chunk.id), r.box.cache.has(a.Deliveries[1].chunk.id); done || !begun {
-		t.Errorf("the cache has the delivered chunk: %t, and the one with records left: %t", done, begun)
-	}
+	eachStore(t, func(t *testing.T, r *rig) {
+		r.publish(r.draft(2, 100, noise))
+		a := r.claim(Quota{Messages: 190, Bytes: 1 << 40})
+		r.settle(a, func(int64) State { return Delivered })
+		r.box.Uncache(a)
+		if done, begun := r.box.cache.has(a.Deliveries[0].chunk.id), r.box.cache.has(a.Deliveries[1].chunk.id); done || !begun {
+			t.Errorf("the cache has the delivered chunk: %t, and the one with records left: %t", done, begun)
+		}
+	})
 }
 
 func TestOnlyWhatIsJottedGoesUnsynced(t *testing.T) {
-	b, err := Own(t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer b.Close() //nolint:errcheck // nothing was changed
-	for _, jotted := range []bool{false, true, true, false, false} {
-		const full = 2
-		var level int
-		err := b.submit(func(s *session) { s.fail(s.conn.QueryRowContext(t.Context(), "PRAGMA synchronous").Scan(&level)) }, jotted)
-		if err != nil || (level == full) == jotted {
-			t.Errorf("jotted is %v and synchronous is %d: %v", jotted, level, err)
+	eachStore(t, func(t *testing.T, r *rig) {
+		for _, jotted := range []bool{false, true, true, false, false} {
+			var level string
+			r.must(r.box.submit(func(s *session) {
+				if c, ok := s.conn.(*sqliteConn); ok {
+					s.fail(c.QueryRowContext(t.Context(), "PRAGMA synchronous").Scan(&level))
+				} else {
+					s.row("SHOW synchronous_commit", nil, &level)
+				}
+			}, jotted))
+			if synced := level == "2" || level == "on"; synced == jotted {
+				t.Errorf("jotted is %v and the level is %s", jotted, level)
+			}
 		}
-	}
+	})
+}
+
+func TestAnyTextIsKeptAsItIs(t *testing.T) {
+	eachStore(t, func(t *testing.T, r *rig) {
+		names := []string{"", "nul\x00.xml", "caf\xe9.xml", "\U0010FF00\U0010FFFF\xf4", "it's ? $1 \\ \uFFFD \U00100000"}
+		for _, name := range names {
+			d := r.draft(1, 1, none)
+			d.Interchange.Source = name
+			r.publish(d)
+		}
+		for i, l := range r.status().Interchanges {
+			if want := names[len(names)-1-i]; l.Source != want {
+				t.Errorf("got %q, want %q", l.Source, want)
+			}
+		}
+	})
 }

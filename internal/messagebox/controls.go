@@ -57,7 +57,7 @@ func (b *Box) PollNow(what Subject) error {
 // TakePoll reports whether a poll was still asked for, which from now on it is not.
 func (l *Lease) TakePoll(what Subject) (asked bool, err error) {
 	err = l.write(func(s *session, _ time.Time) {
-		if asked = s.exec("UPDATE controls SET poll = FALSE WHERE kind = ? AND name = ? AND poll", what.Kind, what.Name) > 0; asked {
+		if asked = s.count("UPDATE controls SET poll = FALSE WHERE kind = ? AND name = ? AND poll", what.Kind, what.Name) > 0; asked {
 			s.exec(noteOperation)
 		}
 	})

@@ -19,7 +19,7 @@ type Blockers map[string]place
 func (b *Box) Blockers(a *Attempt) (Blockers, error) {
 	const (
 		places = "SELECT convoy, sequence, first FROM deliveries WHERE "
-		before = " AND +convoy <> '' AND (sequence, first) <= (?, ?) UNION ALL " // the plus chooses the index that is in that order
+		before = " AND convoy || '' <> '' AND (sequence, first) <= (?, ?) UNION ALL " // spelt so as to choose the index that is in that order
 	)
 	all, end := Blockers{}, place{}
 	for i := range a.Deliveries {

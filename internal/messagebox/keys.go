@@ -44,7 +44,7 @@ func (l *Lease) Publish(drafts []Keyed) (ports map[string]bool, err error) {
 // takeKey reports whether a draft is the first with its key.
 func (s *session) takeKey(d *Keyed, now time.Time) bool {
 	d.Repeats, d.Differs = "", false
-	if s.exec(`INSERT INTO input_keys VALUES (?, ?, ?, ?, ?) ON CONFLICT (name) DO UPDATE
+	if s.count(`INSERT INTO input_keys VALUES (?, ?, ?, ?, ?) ON CONFLICT (name) DO UPDATE
 		SET sequence = excluded.sequence, interchange = excluded.interchange, at = excluded.at WHERE input_keys.sequence < excluded.sequence`,
 		[]byte(d.Key), d.Sequence, d.Digest, d.Interchange.ID, millis{&now}) > 0 {
 		return true
@@ -63,7 +63,7 @@ func (l *Lease) ForgetKeys(takenBefore time.Time, most int) (forgotten int64, er
 		return 0, err
 	}
 	err = l.write(func(s *session, _ time.Time) {
-		forgotten = s.exec("DELETE FROM input_keys WHERE name IN ("+old+")", millis{&takenBefore}, most)
+		forgotten = s.count("DELETE FROM input_keys WHERE name IN ("+old+")", millis{&takenBefore}, most)
 	})
 	return forgotten, err
 }

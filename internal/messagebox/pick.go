@@ -56,9 +56,10 @@ func (s *session) pick(q Queue, quota Quota, now time.Time) (picked []share, wai
 	if quota.Early {
 		now = now.AddDate(1000, 0, 0)
 	}
-	head, end := s.deliveries(pendingIn+" AND due <= ?"+inOrder, q.Stage, q.Port, "", millis{&now}), place{math.MaxInt64, 0}
+	rows := max(1, min(quota.Messages, mostDeliveries)) + 1 // the last shows where the claim ends
+	head, end := s.deliveries(pendingIn+" AND due <= ?"+inOrder+" LIMIT ?", q.Stage, q.Port, "", millis{&now}, rows), place{math.MaxInt64, 0}
 	if quota.Ordered {
-		head = s.deliveries(pendingIn+inOrder, q.Stage, q.Port, "")
+		head = s.deliveries(pendingIn+inOrder+" LIMIT ?", q.Stage, q.Port, "", rows)
 	}
 	if quota.Ordered && !quota.SkipFailed {
 		for d := range s.deliveries(suspendedIn+inOrder+" LIMIT 1", q.Stage, q.Port) {

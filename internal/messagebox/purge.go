@@ -20,7 +20,7 @@ func (l *Lease) Purge(finishedBefore time.Time, most int) (purged int64, err err
 		for range s.rows(finished, with(millis{&finishedBefore}, millis{&finishedBefore}, message.IDsAfter(finishedBefore), most), &id) {
 			ids = append(ids, id)
 		}
-		garbage = s.row(discarded, nil, &id)
+		garbage = s.row(discarded+" LIMIT 1", nil, &id)
 	})
 	if err != nil || len(ids) == 0 && !garbage {
 		return 0, err
@@ -44,7 +44,7 @@ func (s *session) sweep() (more bool) {
 		name string
 		most int64
 	}{{"deliveries", 4096}, {"events", 4096}, {"parts", 64}, {"chunks", 256}} {
-		if s.exec("DELETE FROM "+table.name+" WHERE id IN (SELECT id FROM "+table.name+" WHERE interchange IN ("+discarded+") LIMIT ?)",
+		if s.count("DELETE FROM "+table.name+" WHERE id IN (SELECT id FROM "+table.name+" WHERE interchange IN ("+discarded+") LIMIT ?)",
 			table.most) == table.most {
 			return true
 		}

@@ -59,13 +59,13 @@ func (l *Lease) Advance(receipts []Receipt) (ports map[string]bool, err error) {
 }
 
 func (s *session) publish(id message.InterchangeID, doubt string, now time.Time, ports map[string]bool) {
-	if s.exec("UPDATE interchanges SET state = 'published' WHERE id = ? AND state = 'stored'", id) == 0 {
+	if s.count("UPDATE interchanges SET state = 'published' WHERE id = ? AND state = 'stored'", id) == 0 {
 		return
 	}
 	if doubt != "" {
 		s.exec("UPDATE deliveries SET state = ?, note = ? WHERE interchange = ? AND state = ?", held+Suspended, doubt, id, held+Pending)
 	}
-	s.exec("UPDATE deliveries SET state = substr(state, ?), sequence = ?, changed = ? WHERE interchange = ?", len(held)+1, s.serial(), millis{&now}, id)
+	s.exec("UPDATE deliveries SET state = replace(state, ?, ''), sequence = ?, changed = ? WHERE interchange = ?", held, s.serial(), millis{&now}, id)
 	var port string
 	for range s.rows("SELECT port FROM deliveries WHERE interchange = ?", with(id), &port) {
 		ports[port] = true

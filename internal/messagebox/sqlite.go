@@ -2,7 +2,8 @@ package messagebox
 
 import (
 	"context"
-	"embed"
+	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,21 +12,16 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/gofrs/flock"
-	"github.com/ncruces/go-sqlite3/driver"
+	sqlitedriver "github.com/ncruces/go-sqlite3/driver"
 	"github.com/pressly/goose/v3"
 
 	"github.com/sheaf-engine/sheaf/internal/folder"
 )
 
-//go:embed migrations
-var migrations embed.FS
-
 const (
-	fileName   = "messagebox.db"
-	lockName   = "engine.lock"
-	beginWrite = "BEGIN IMMEDIATE"
+	fileName = "messagebox.db"
+	lockName = "engine.lock"
 )
 
 // The page size is a balance: chunks load faster in large pages, and small commits in small ones.
@@ -34,118 +30,119 @@ var pragmas = []string{
 	"journal_size_limit(33554432)", "cache_size(-8000)", "temp_store(memory)",
 }
 
-// setSyncing says whether commits are synced. The log is one file, so a sync covers those before it that were not.
-func (s *session) setSyncing(on bool) {
-	if s.connect(); s.err != nil || s.unsynced != on {
-		return
-	}
-	level := "normal"
-	if on {
-		level = "full"
-	}
-	_, s.err = s.conn.ExecContext(context.Background(), "PRAGMA synchronous = "+level) // which acts as it is prepared, so it is not kept
-	s.unsynced = !on || s.err != nil
+// sqlite is a MessageBox in a folder. The operating system holds an engine's lock for as long as
+// the process lives, so having the lock proves the last owner dead, and its work can be taken at once.
+type sqlite struct {
+	dir  string
+	db   *sql.DB
+	lock *flock.Flock
 }
 
-// ErrNoStore means that the application has never run.
-var ErrNoStore = errors.New("the application has no MessageBox yet, as it has never run")
+func (q *sqlite) String() string { return q.dir }
 
-// Own opens the MessageBox in dir for an engine, making it if need be. The operating
-// system holds its lock for as long as the process lives, so having the lock proves
-// the last owner dead, and its work can be taken at once.
-func Own(dir string) (*Box, error) {
-	if err := folder.Make(dir, 0o700); err != nil {
-		return nil, fmt.Errorf("cannot make the MessageBox: %w; correct the permissions, or set store to another folder", err)
-	}
-	lock := flock.New(filepath.Join(dir, lockName))
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second) // a killed process takes a moment to go
-	defer cancel()
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
-		return nil, fmt.Errorf("another sheaf is running with the MessageBox in %s; stop it first", dir)
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot lock the MessageBox in %s: %w", dir, err)
-	}
-	b, err := open(dir, lock)
-	if err != nil {
-		return nil, errors.Join(err, lock.Unlock())
-	}
-	return b, nil
-}
+func (*sqlite) advice() string { return "check its disk's free space and permissions" }
 
-// Open opens a MessageBox for an operator, whether or not an engine is running with it.
-func Open(dir string) (*Box, error) {
-	if _, err := os.Stat(filepath.Join(dir, fileName)); errors.Is(err, fs.ErrNotExist) {
+func openSQLite(r role, dir string) (database, error) {
+	q := &sqlite{dir: dir, lock: flock.New(filepath.Join(dir, lockName))}
+	if r == anEngine {
+		if err := q.own(); err != nil {
+			return nil, err
+		}
+	} else if _, err := os.Stat(filepath.Join(dir, fileName)); errors.Is(err, fs.ErrNotExist) {
 		return nil, ErrNoStore
 	} else if errors.Is(err, fs.ErrPermission) {
 		return nil, fmt.Errorf("only its owner can read the MessageBox in %s; run this as the user that runs sheaf", dir)
 	}
-	return open(dir, nil)
+	err := q.open()
+	if err == nil {
+		return q, nil
+	} else if !errors.Is(err, ErrNoStore) {
+		err = fmt.Errorf("cannot open the MessageBox in %s: %w", dir, err)
+	}
+	_ = q.close() // nothing was written
+	return nil, err
 }
 
-func open(dir string, lock *flock.Flock) (*Box, error) {
-	path, err := filepath.Abs(filepath.Join(dir, fileName))
+func (q *sqlite) own() error {
+	if err := folder.Make(q.dir, 0o700); err != nil {
+		return fmt.Errorf("cannot make the MessageBox: %w; correct the permissions, or set store to another folder", err)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second) // a killed process takes a moment to go
+	defer cancel()
+	if _, err := q.lock.TryLockContext(ctx, 10*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("another sheaf is running with the MessageBox in %s; stop it first", q.dir)
+	} else if err != nil {
+		return fmt.Errorf("cannot lock the MessageBox in %s: %w", q.dir, err)
+	}
+	return nil
+}
+
+func (q *sqlite) open() error {
+	path, err := filepath.Abs(filepath.Join(q.dir, fileName))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	// Payroll passes through here. With modeof, the log gets the same mode.
 	if f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-		_ = errors.Join(f.Close(), folder.Sync(dir)) // what is wrong will fail again below
+		_ = errors.Join(f.Close(), folder.Sync(q.dir)) // what is wrong will fail again below
 	}
 	name := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: url.Values{"_pragma": pragmas, "modeof": {path}}.Encode()}
-	b := &Box{dir: dir, lock: lock}
-	if b.db, err = driver.Open(name.String()); err == nil {
-		if err = b.migrate(); err != nil {
-			_ = b.db.Close() // nothing was written
-		}
+	if q.db, err = sqlitedriver.Open(name.String()); err != nil {
+		return err
 	}
-	if errors.Is(err, ErrNoStore) {
-		return nil, err
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot open the MessageBox in %s: %w", dir, err)
-	}
-	b.start()
-	return b, nil
+	return q.migrate()
 }
 
-func (b *Box) migrate() error {
+func (q *sqlite) migrate() error {
 	steps, err := fs.Sub(migrations, "migrations/sqlite")
 	if err != nil {
 		return err
 	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, b.db, steps)
+	provider, err := goose.NewProvider(goose.DialectSQLite3, q.db, steps)
 	if err != nil {
 		return err
 	}
 	var tables int
-	if err := b.db.QueryRow("SELECT count(*) FROM sqlite_schema").Scan(&tables); err != nil {
+	if err := q.db.QueryRow("SELECT count(*) FROM sqlite_schema").Scan(&tables); err != nil {
 		return err
-	} else if tables == 0 && b.lock == nil {
+	} else if tables == 0 && !q.lock.Locked() {
 		return ErrNoStore
 	}
 	switch has, wants, err := provider.GetVersions(context.Background()); {
 	case err != nil || has == wants:
 		return err
 	case has > wants:
-		return fmt.Errorf("it has format %d, and this sheaf knows formats up to %d; use the newer sheaf that wrote it", has, wants)
-	case b.lock == nil && has == 0:
+		return newerFormat(has, wants)
+	case q.lock.Locked():
+	case has == 0:
 		return ErrNoStore
-	case b.lock == nil:
-		return fmt.Errorf("it has format %d, and this sheaf uses %d; sheaf run will bring it up to date", has, wants)
+	case q.own() != nil:
+		if has, _, err = provider.GetVersions(context.Background()); err != nil || has == wants { // an engine has just seen to it
+			return err
+		}
+		return olderFormat(has, wants)
+	default:
+		defer q.lock.Unlock() //nolint:errcheck // the end of the process would do it too
 	}
 	_, err = provider.Up(context.Background())
 	return err
 }
 
-// Running reports whether an engine has the MessageBox.
-func (b *Box) Running() bool {
-	probe := flock.New(filepath.Join(b.dir, lockName), flock.SetFlag(os.O_RDONLY))
+func (q *sqlite) close() (err error) {
+	if q.db != nil {
+		err = q.db.Close()
+	}
+	return errors.Join(err, q.lock.Unlock())
+}
+
+func (q *sqlite) running(*Box) bool {
+	probe := flock.New(filepath.Join(q.dir, lockName), flock.SetFlag(os.O_RDONLY))
 	free, err := probe.TryRLock()
 	_ = probe.Unlock() // the end of the process would do it too
 	return !free && err == nil
 }
 
-// usage returns the bytes in use, and those that purging has freed for use again.
-func (s *session) usage() (used, spare int64) {
+func (*sqlite) usage(s *session) (used, spare int64) {
 	var pages, free, size int64
 	s.row("PRAGMA page_count", nil, &pages)
 	s.row("PRAGMA freelist_count", nil, &free)
@@ -153,29 +150,120 @@ func (s *session) usage() (used, spare int64) {
 	return (pages - free) * size, free * size
 }
 
-// ErrFull is why input is left at its source.
-var ErrFull = errors.New("the MessageBox is full")
-
-// Room fails with ErrFull if the store holds limit bytes, unless that is zero, or if writing
-// need more would leave its disk nearly full. What is left there lets ports record their deliveries.
-func (b *Box) Room(limit int64, need int) error {
+func (q *sqlite) room(b *Box, limit int64, need int) error {
 	for checkpointed := false; ; checkpointed = true {
 		var used int64
 		if err := b.read(func(s *session) { used, _ = s.usage() }); err != nil {
 			return err
 		}
 		if limit > 0 && used >= limit {
-			return fmt.Errorf("%w: it has reached max_store_size, %s; input waits until messages are delivered or terminated", ErrFull, humanize.IBytes(uint64(limit)))
+			return overLimit(limit)
 		}
 		// A page takes space twice: in the log, and later in the file.
-		free, total, err := folder.Space(b.dir)
-		file, statErr := os.Stat(filepath.Join(b.dir, fileName))
+		free, total, err := folder.Space(q.dir)
+		file, statErr := os.Stat(filepath.Join(q.dir, fileName))
 		if errors.Join(err, statErr) != nil || free+file.Size()-used-2*int64(need) >= min(total/4, 128<<20) {
 			return nil //nolint:nilerr // a disk that will not say is tried
 		}
 		if checkpointed {
-			return fmt.Errorf("%w: the disk that holds %s has too little free space; input waits until there is more", ErrFull, b.dir)
+			return fmt.Errorf("%w: the disk that holds %s has too little free space; input waits until there is more", ErrFull, q.dir)
 		}
 		_ = b.read(func(s *session) { s.exec("PRAGMA wal_checkpoint(TRUNCATE)") }) // gives the log's space back, if it can
 	}
+}
+
+type sqliteConn struct {
+	*sql.Conn
+	statements map[string]*sql.Stmt
+	unsynced   bool // its commits are not synced
+}
+
+func (q *sqlite) connect() (connection, error) {
+	conn, err := q.db.Conn(context.Background())
+	if err != nil {
+		return nil, err
+	}
+	return &sqliteConn{Conn: conn, statements: map[string]*sql.Stmt{}}, nil
+}
+
+func (*sqliteConn) usable() bool { return true }
+
+func (c *sqliteConn) close() {
+	for _, statement := range c.statements {
+		_ = statement.Close() // repeats the error of its last use
+	}
+	_ = c.Close() // only returns it to the pool
+}
+
+func (c *sqliteConn) begin(m mode) error {
+	if m == reading {
+		return c.exec("BEGIN", nil)
+	}
+	if c.unsynced != (m == jotting) { // the log is one file, so a sync covers the commits before it that had none
+		level := "full"
+		if m == jotting {
+			level = "normal"
+		}
+		_, err := c.ExecContext(context.Background(), "PRAGMA synchronous = "+level) // which acts as it is prepared, so it is not kept
+		if c.unsynced = m == jotting || err != nil; err != nil {
+			return err
+		}
+	}
+	return c.exec("BEGIN IMMEDIATE", nil)
+}
+
+func (c *sqliteConn) commit() (doubt bool, err error) {
+	err = c.exec("COMMIT", nil)
+	return err != nil, err
+}
+
+func (c *sqliteConn) rollback() error {
+	_, err := c.ExecContext(context.Background(), "ROLLBACK")
+	if err != nil {
+		_ = c.Raw(func(any) error { return driver.ErrBadConn }) // keeps it out of the pool, and returns that error
+	}
+	return err
+}
+
+func (c *sqliteConn) prepare(query string) (statement *sql.Stmt, err error) {
+	if statement = c.statements[query]; statement == nil {
+		if statement, err = c.PrepareContext(context.Background(), query); err == nil {
+			c.statements[query] = statement
+		}
+	}
+	return statement, err
+}
+
+func (c *sqliteConn) exec(query string, args []any) error {
+	_, err := c.count(query, args)
+	return err
+}
+
+func (c *sqliteConn) count(query string, args []any) (int64, error) {
+	statement, err := c.prepare(query)
+	if err != nil {
+		return 0, err
+	}
+	result, err := statement.Exec(args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+func (c *sqliteConn) query(query string, args, dest []any, yield func() bool) error {
+	statement, err := c.prepare(query)
+	if err != nil {
+		return err
+	}
+	rows, err := statement.Query(args...)
+	if err != nil {
+		return err
+	}
+	for rows.Next() {
+		if err = rows.Scan(dest...); err != nil || !yield() {
+			break
+		}
+	}
+	return errors.Join(err, rows.Close(), rows.Err())
 }

@@ -30,11 +30,11 @@ func At(path string) *Operator {
 	return &Operator{
 		app: sync.OnceValues(func() (*engine.App, error) { return engine.Load(path, slog.New(slog.DiscardHandler)) }),
 		open: func() (*messagebox.Box, error) {
-			dir, err := config.StoreFolder(path)
+			store, err := config.StoreOf(path)
 			if err != nil {
 				return nil, err
 			}
-			return messagebox.Open(dir)
+			return messagebox.Open(store)
 		},
 	}
 }

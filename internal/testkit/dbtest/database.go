@@ -100,12 +100,23 @@ func New(tb testing.TB, engine string) *Database {
 		}[engine])...)
 		return d
 	}
+	return shared(tb, engine).New(tb)
+}
+
+func shared(tb testing.TB, engine string) *Server {
+	tb.Helper()
 	mu.Lock()
 	defer mu.Unlock()
 	if servers[engine] == nil {
 		servers[engine] = start(tb, engine)
 	}
-	return servers[engine].New(tb)
+	return servers[engine]
+}
+
+// Store returns a URL for a new MessageBox, on the PostgreSQL server that tests share.
+func Store(tb testing.TB) string {
+	tb.Helper()
+	return shared(tb, Postgres).URL("postgres") + "?schema=s" + strings.ToLower(rand.Text()[:10])
 }
 
 func opened(tb testing.TB, engine, url, driver, name string) *Database {

@@ -1,0 +1,211 @@
+package messagebox
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"io"
+	"io/fs"
+	"net"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
+)
+
+// postgres is a MessageBox in one schema of a PostgreSQL database.
+type postgres struct {
+	settings      *pgconn.Config
+	shown, schema string
+	// key is that of the advisory lock which a transaction takes before it changes anything.
+	key int64
+	// skew is how many milliseconds the database's clock is ahead of this one. Times are stored by the first, and used by the second.
+	skew atomic.Int64
+	// roomy is until when, in Unix milliseconds, the store is taken to be under its limit.
+	roomy atomic.Int64
+}
+
+func (p *postgres) String() string { return p.shown }
+
+func (*postgres) advice() string { return "check the server, its log and its disk" }
+
+func (*postgres) close() error { return nil }
+
+// CheckURL says what is wrong with the form of a store's URL, without quoting it.
+func CheckURL(address string) error {
+	_, _, err := splitURL(address)
+	return err
+}
+
+// splitURL takes the schema's name out of a URL.
+func splitURL(address string) (u *url.URL, schema string, err error) {
+	scheme, rest, _ := strings.Cut(address, "://")
+	if scheme != "postgres" && scheme != "postgresql" {
+		return nil, "", errors.New("expected a folder, or a URL such as postgres://user:password@host/database")
+	}
+	u, err = url.Parse(address)
+	// Such a character in a password ends the host early, and the rest would be shown as a path.
+	if end := strings.IndexAny(rest, "/?#"); err != nil || end >= 0 && strings.Contains(rest[end:], "@") || u.Fragment != "" {
+		return nil, "", errors.New("this is not a valid URL; check its port, and percent-encode any @ : / ? # % or space in a value")
+	}
+	options, err := url.ParseQuery(u.RawQuery)
+	if err != nil {
+		return nil, "", errors.New("expected the URL's options as ?name=value&name=value, with any ; or % in a value percent-encoded")
+	}
+	schema = cmp.Or(options.Get("schema"), options.Get("search_path"), "sheaf")
+	if !regexp.MustCompile(`^[a-z_][a-z0-9_]{0,62}$`).MatchString(schema) {
+		return nil, "", fmt.Errorf("expected one schema, named with up to 63 small letters, digits and _, but found %.80q", schema)
+	}
+	options.Del("schema")
+	options.Del("search_path")
+	u.RawQuery, u.Path = strings.ReplaceAll(options.Encode(), "+", "%20"), cmp.Or(u.Path, "/")
+	return u, schema, nil
+}
+
+func newPostgres(address string) (*postgres, error) {
+	u, schema, err := splitURL(address)
+	if err != nil {
+		return nil, fmt.Errorf("store: %w", err)
+	}
+	settings, err := pgconn.ParseConfig(u.String())
+	if e, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
+		e.ConnString = "postgres://" + u.Host + u.Path
+	}
+	if err != nil {
+		return nil, fmt.Errorf("store: %w", err)
+	}
+	settings.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend { // its own buffer takes a system call for every 8 KiB
+		return pgproto3.NewFrontend(bufio.NewReaderSize(r, 128<<10), w)
+	}
+	settings.ConnectTimeout = cmp.Or(settings.ConnectTimeout, 5*time.Second)
+	settings.DialFunc = (&net.Dialer{KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 5 * time.Second, Interval: 2 * time.Second, Count: 3}}).DialContext
+	if settings.ValidateConnect == nil && strings.Contains(u.Host, ",") {
+		settings.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+	}
+	settings.RuntimeParams["client_encoding"] = "UTF8"
+	settings.RuntimeParams["application_name"] = cmp.Or(settings.RuntimeParams["application_name"], "sheaf")
+	server := cmp.Or(u.Host, net.JoinHostPort(settings.Host, strconv.Itoa(int(settings.Port))))
+	p := &postgres{settings: settings, schema: schema, shown: fmt.Sprintf("postgres://%s/%s?schema=%s", server, cmp.Or(settings.Database, settings.User), schema)}
+	p.key = lockKey(schema)
+	return p, nil
+}
+
+// lockKey numbers an advisory lock, by names that no other program will use.
+func lockKey(names ...string) int64 {
+	h := fnv.New64a()
+	_, _ = io.WriteString(h, "sheaf "+strings.Join(names, " ")) // never fails
+	return int64(h.Sum64() >> 1)
+}
+
+func openPostgres(r role, address string) (database, error) {
+	p, err := newPostgres(address)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{db: p}
+	defer s.close()
+	if p.migrate(r, s); errors.Is(s.err, ErrNoStore) {
+		return nil, s.err
+	} else if s.err != nil {
+		return nil, fmt.Errorf("cannot open the MessageBox in %s: %w", p, s.err)
+	}
+	return p, nil
+}
+
+// format returns that of the store, or 0 if there is none.
+func (p *postgres) format(s *session) (has int64) {
+	if s.row("SELECT 1 FROM pg_tables WHERE schemaname = ? AND tablename = 'sheaf_migrations'", with(p.schema), &has) {
+		s.row("SELECT coalesce(max(version_id), 0) FROM sheaf_migrations", nil, &has)
+	}
+	return has
+}
+
+// migrate does all in one transaction, so that hosts may start together and be killed at any moment.
+func (p *postgres) migrate(r role, s *session) {
+	steps, _ := fs.Glob(migrations, "migrations/postgres/*.sql") // the pattern is sound
+	version := func(step string) int64 {
+		n, _ := strconv.ParseInt(strings.TrimPrefix(step, "migrations/postgres/")[:4], 10, 64) // they are named so
+		return n
+	}
+	wants := version(steps[len(steps)-1])
+	if has := p.format(s); has == 0 && r == anOperator {
+		s.fail(ErrNoStore)
+	} else if has == wants {
+		return
+	}
+	s.transaction(writing, func() {
+		has := p.format(s)
+		switch {
+		case has > wants:
+			s.fail(newerFormat(has, wants))
+		case has == 0:
+			p.create(s)
+		case has < wants && s.row("SELECT 1 FROM hosts WHERE "+alive+" LIMIT 1", nil, new(int64)):
+			s.fail(olderFormat(has, wants))
+		}
+		for _, step := range steps {
+			if text, _ := migrations.ReadFile(step); version(step) > has && s.err == nil { // it is embedded
+				s.fail(s.conn.(*postgresConn).script(string(text) + fmt.Sprintf("\nINSERT INTO sheaf_migrations VALUES (%d)", version(step))))
+			}
+		}
+	})
+}
+
+func (p *postgres) create(s *session) {
+	var encoding string
+	if s.row("SHOW server_encoding", nil, &encoding); encoding != "UTF8" && encoding != "SQL_ASCII" {
+		s.fail(fmt.Errorf("expected a database in UTF8 but found %s; make one with CREATE DATABASE ... ENCODING 'UTF8' TEMPLATE template0", encoding))
+	}
+	if s.err == nil && !s.row("SELECT 1 FROM pg_namespace WHERE nspname = ?", with(p.schema), new(int64)) {
+		if s.count(`CREATE SCHEMA "` + p.schema + `"`); s.err != nil {
+			s.err = fmt.Errorf("%w; have this run: CREATE SCHEMA %s AUTHORIZATION %s", s.err, p.schema, p.settings.User)
+		}
+	}
+	s.count("CREATE TABLE sheaf_migrations (version_id BIGINT PRIMARY KEY)")
+}
+
+const (
+	// clock is the database's, in the form in which times are stored.
+	clock = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint"
+	alive = "seen > " + clock + " - 10000"
+)
+
+func (*postgres) running(b *Box) (found bool) {
+	_ = b.read(func(s *session) { found = s.row("SELECT 1 FROM hosts WHERE "+alive+" LIMIT 1", nil, new(int64)) }) // the next read will say what is wrong
+	return found
+}
+
+func (p *postgres) usage(s *session) (used, spare int64) {
+	s.row("SELECT sum(pg_total_relation_size(oid)) FROM pg_class WHERE relkind = 'r' AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = ?)",
+		with(p.schema), &used)
+	return used, 0
+}
+
+// room goes by the rows that are there, as the files keep their size after a purge. It cannot see the server's disk.
+func (p *postgres) room(b *Box, limit int64, _ int) error {
+	start := time.Now()
+	if limit == 0 || start.UnixMilli() < p.roomy.Load() {
+		return nil
+	}
+	var used int64
+	err := b.read(func(s *session) {
+		if used, _ = s.usage(); used >= limit {
+			s.row(`SELECT (SELECT coalesce(sum(octet_length(data) + octet_length(context) + 200), 0) FROM chunks)
+				+ (SELECT coalesce(sum(octet_length(data)), 0) FROM parts)
+				+ 500 * ((SELECT count(*) FROM deliveries) + (SELECT count(*) FROM interchanges) + (SELECT count(*) FROM events))`, nil, &used)
+		}
+	})
+	if err == nil && used >= limit {
+		return overLimit(limit)
+	} else if err == nil && used < limit/10*9 { // so that measuring takes little of the time
+		p.roomy.Store(time.Now().Add(10 * time.Since(start)).UnixMilli())
+	}
+	return err
+}

@@ -1,0 +1,117 @@
+package messagebox
+
+// A session is a connection, which it makes when it is first needed. After a failure
+// it does nothing more, and err says why.
+//
+// Its SQL runs on both databases, with ? for each value.
+type session struct {
+	db         database
+	conn       connection
+	err        error
+	lastSerial int64 // of this transaction, or 0
+}
+
+// A connection keeps its prepared statements.
+type connection interface {
+	begin(mode) error
+	// commit says, if it fails, whether it may yet have happened.
+	commit() (doubt bool, err error)
+	rollback() error
+	// exec may leave the statement to go with the next, which then gives its error.
+	exec(query string, args []any) error
+	count(query string, args []any) (changed int64, err error)
+	query(query string, args, dest []any, yield func() bool) error
+	// usable is asked between transactions.
+	usable() bool
+	close()
+}
+
+// A mode is what a transaction is for. Only one that changes anything runs at a time, in all processes.
+type mode int
+
+const (
+	reading mode = iota // sees the store as it was at one moment
+	writing
+	jotting // is not synced
+)
+
+func (s *session) close() {
+	if s.conn != nil {
+		s.conn.close()
+		s.conn = nil
+	}
+}
+
+// reset readies it for another user.
+func (s *session) reset() {
+	if s.err = nil; s.conn != nil && !s.conn.usable() {
+		s.close()
+	}
+}
+
+func (s *session) fail(err error) {
+	if s.err == nil {
+		s.err = err
+	}
+}
+
+func (s *session) ready() bool {
+	if s.conn == nil && s.err == nil {
+		s.conn, s.err = s.db.connect()
+	}
+	return s.err == nil
+}
+
+// transaction reports whether it failed and may yet have been committed.
+func (s *session) transaction(m mode, body func()) (doubt bool) {
+	if !s.ready() {
+		return false
+	}
+	if s.err = s.conn.begin(m); s.err == nil {
+		body()
+	}
+	if s.err == nil {
+		doubt, s.err = s.conn.commit()
+	}
+	if s.err != nil && s.conn.rollback() != nil { // who knows what state it is in
+		s.close()
+	}
+	return doubt
+}
+
+// exec runs a statement of a transaction. PostgreSQL gets many at a time, so it does not wait for the answer.
+func (s *session) exec(query string, args ...any) {
+	if s.ready() {
+		s.err = s.conn.exec(query, args)
+	}
+}
+
+// count is exec that waits to hear how many rows were changed.
+func (s *session) count(query string, args ...any) (changed int64) {
+	if s.ready() {
+		changed, s.err = s.conn.count(query, args)
+	}
+	return changed
+}
+
+// rows yields once for each row, which has been scanned into dest. PostgreSQL
+// sends them all, so a query that is not read to its end needs a LIMIT.
+func (s *session) rows(query string, args []any, dest ...any) func(yield func() bool) {
+	return func(yield func() bool) {
+		if s.ready() {
+			s.fail(s.conn.query(query, args, dest, func() bool { return s.err == nil && yield() }))
+		}
+	}
+}
+
+// row scans the first row, if there is one.
+func (s *session) row(query string, args []any, dest ...any) (found bool) {
+	for range s.rows(query, args, dest...) {
+		return true
+	}
+	return false
+}
+
+func (s *session) usage() (used, spare int64) { return s.db.usage(s) }
+
+func with(args ...any) []any { return args }
