@@ -273,9 +273,9 @@ func TestMacrosAreBizTalks(t *testing.T) {
 		"%datetime%": "2031-03-09T140507", "%datetime_bts2000%": "203103091405076", "%datetime.tz%": "2031-03-09T160507+200",
 		"%time%": "140507", "%time.tz%": "160507+200", "100%%-%BTS.ReceivePortName%": "100%-RP",
 	} {
-		p, err := parsePattern(text, new(catalog.Catalog).ContextProperty)
+		p, err := parseName(text, new(catalog.Catalog).ContextProperty)
 		must(t, err)
-		if got, err := p.at(now).expand(nil, m); string(got) != want || err != nil {
+		if got, err := nameOf(p.At(now), nil, m); string(got) != want || err != nil {
 			t.Errorf("%s gives %s, %v; want %s", text, got, err, want)
 		}
 	}
@@ -288,13 +288,13 @@ func FuzzName(f *testing.F) {
 		f.Add(".%BTS.ReceivePortName%", value)
 	}
 	f.Fuzz(func(t *testing.T, text, value string) {
-		p, err := parsePattern(text, new(catalog.Catalog).ContextProperty)
+		p, err := parseName(text, new(catalog.Catalog).ContextProperty)
 		if err != nil {
 			return
 		}
 		m := &adaptertest.Batch("").Messages[0].Message
 		m.Interchange.Port = value
-		name, err := p.at(time.Now()).expand(nil, m)
+		name, err := nameOf(p, nil, m)
 		if s := string(name); err == nil && (filepath.Base(s) != s || !fs.ValidPath(strings.ToValidUTF8(s, "x")) || s == "." ||
 			strings.HasPrefix(s, ".sheaf-") || strings.ContainsAny(s, "\\\x00") || len(s) > 255) {
 			t.Errorf("%q with %q gives %q", text, value, name)

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/sheaf-engine/sheaf/internal/adapter"
+	"github.com/sheaf-engine/sheaf/internal/adapter/macro"
 	"github.com/sheaf-engine/sheaf/internal/config"
 	"github.com/sheaf-engine/sheaf/internal/crashpoint"
 	"github.com/sheaf-engine/sheaf/internal/filter"
@@ -25,7 +26,7 @@ type Target struct {
 	*Adapter
 	settings config.FileTarget
 	place
-	name pattern
+	name macro.Pattern
 }
 
 // A plan lists the files that a batch makes or adds to. A new file is written whole
@@ -72,7 +73,7 @@ func (a *Adapter) FormerTarget() *Target { return &Target{Adapter: a} }
 
 // Target checks a port's settings.
 func (a *Adapter) Target(settings *config.FileTarget, lookup filter.Lookup) (*Target, error) {
-	name, err := parsePattern(settings.FileName, lookup)
+	name, err := parseName(settings.FileName, lookup)
 	if err != nil {
 		return nil, settings.Errorf("name", "%v", err)
 	}
@@ -90,13 +91,13 @@ func (t *Target) Address() string { return filepath.Join(t.dir, t.settings.FileN
 
 // Name returns the file that a message would go to now.
 func (t *Target) Name(m *message.Message) (string, error) {
-	name, err := t.name.at(time.Now()).expand(nil, m)
+	name, err := nameOf(t.name, nil, m)
 	return filepath.Join(t.settings.Path, string(name)), err
 }
 
 // Collides reports whether the records of one batch are bound to get the same name.
 func (t *Target) Collides() bool {
-	return t.settings.Mode != config.Append && !slices.ContainsFunc(t.name, func(p piece) bool { return p.property != nil && !p.baseName })
+	return t.settings.Mode != config.Append && !slices.ContainsFunc(t.name, func(p macro.Piece) bool { return p.Property != nil && !p.BaseName })
 }
 
 // Meets reports whether one reader would get what both targets write: they append to one file, or make files in one folder.
@@ -107,7 +108,7 @@ func (t *Target) Meets(other *Target) bool {
 
 // Feeds reports whether a source would take what the target writes.
 func (t *Target) Feeds(s *Source) bool {
-	return t.is(&s.place) && (s.Takes(t.settings.FileName) || t.name[len(t.name)-1].property != nil)
+	return t.is(&s.place) && (s.Takes(t.settings.FileName) || t.name[len(t.name)-1].Property != nil)
 }
 
 // Hold keeps other batches from the files that an unfinished one appends to.
@@ -160,15 +161,15 @@ func cannotWrite(where string, err error) error {
 func (t *Target) assign(b *adapter.Batch) *plan {
 	mode := t.settings.Mode
 	p := &plan{Folder: t.settings.Path, Overwrite: mode == config.Overwrite, Append: mode == config.Append, Separator: []byte(t.settings.Separator)}
-	pattern, byName, last := t.name.at(time.Now()), map[string]int{}, -1
-	mayClash := mode == config.Create && !slices.ContainsFunc(pattern, piece.isMessageID)
+	pattern, byName, last := t.name.At(time.Now()), map[string]int{}, -1
+	mayClash := mode == config.Create && !slices.ContainsFunc(pattern, macro.Piece.IsMessageID)
 	var name []byte
 	for i := range b.Messages {
 		if b.Messages[i].Err != nil {
 			continue
 		}
 		var err error
-		if name, err = pattern.expand(name, &b.Messages[i].Message); err != nil {
+		if name, err = nameOf(pattern, name, &b.Messages[i].Message); err != nil {
 			b.Fail(i, adapter.Refused.Wrap(err))
 			continue
 		}
