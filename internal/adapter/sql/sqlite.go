@@ -62,7 +62,8 @@ func dialSQLite(a *address) (func(context.Context) (conn, error), error) {
 			return nil, err
 		}
 		opened := &sqliteConn{c, a.dialect, map[string]*sqlite3.Stmt{}}
-		if err = errors.Join(c.BusyTimeout(10*time.Second), c.Exec("PRAGMA synchronous = FULL")); err != nil {
+		// With FULL, a power cut may bring a deleted journal back, which undoes its commit.
+		if err = errors.Join(c.BusyTimeout(10*time.Second), c.Exec("PRAGMA synchronous = EXTRA")); err != nil {
 			opened.close()
 		}
 		return opened, err
