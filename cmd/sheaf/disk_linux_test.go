@@ -20,14 +20,20 @@ func mounting(t *testing.T) bool {
 	if os.Getenv(inside) != "" {
 		return true
 	}
-	if t.Parallel(); exec.CommandContext(t.Context(), "unshare", "-rm", "true").Run() != nil {
+	flags := "-rm"
+	if os.Geteuid() == 0 { // who can mount more than tmpfs, but not as the root of a namespace
+		flags = "-m"
+	}
+	if t.Parallel(); exec.CommandContext(t.Context(), "unshare", flags, "true").Run() != nil {
 		testkit.Missing(t, "unshare, or the right to use it,")
 	}
 	self, _ := os.Executable()
-	cmd := exec.CommandContext(t.Context(), "unshare", "-rm", self, "-test.run=^"+t.Name()+"$")
+	cmd := exec.CommandContext(t.Context(), "unshare", flags, self, "-test.v", "-test.run=^"+t.Name()+"$")
 	cmd.Env = append(os.Environ(), inside+"=1")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, out)
+	} else {
+		t.Logf("%s", out)
 	}
 	return false
 }
