@@ -7,4 +7,4 @@ import (
 	"github.com/sheaf-engine/sheaf/internal/cli"
 )
 
-func main() { os.Exit(cli.Main()) }
+func main() { os.Exit(supervised(cli.Main)) }

@@ -2,10 +2,10 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
-	"runtime/debug"
 	"strings"
 	"unicode"
 
@@ -45,9 +45,9 @@ func action(work func(cmd *cobra.Command, args []string) error) func(*cobra.Comm
 }
 
 // Main runs the command line and returns its exit status.
-func Main() int {
+func Main(ctx context.Context) int {
 	root := newRoot()
-	cmd, err := root.ExecuteC()
+	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return exitDone
 	}
@@ -75,7 +75,7 @@ rejected or suspended.`,
   sheaf explain -s schemas orders.xml
   sheaf split -s schemas --format jsonl orders.xml | sheaf join -s schemas
   sheaf init billing && sheaf run billing --once`,
-		Version:       version(),
+		Version:       thisBuild().Version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -93,14 +93,8 @@ rejected or suspended.`,
 			root.AddCommand(cmd)
 		}
 	}
+	root.AddCommand(newVersion())
 	return root
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }
 
 // report writes a message for a person. Input is quoted in messages, so anything
