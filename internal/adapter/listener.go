@@ -24,6 +24,8 @@ type Inbox interface {
 	// After an error they must be offered again, though they may have been published. The error
 	// is of the kind Down, unless it came from reading an input.
 	Accept(ctx context.Context, offers []Offer) ([]Acceptance, error)
+	// Reached returns the last place that was accepted in a log, or zero.
+	Reached(log string) (int64, error)
 	// Report tells status what keeps a listener that is still trying from its work, or with nil that nothing does.
 	Report(trouble error)
 }
@@ -34,11 +36,12 @@ type Offer struct {
 	Properties map[string]string
 	// Empty means that it has no bytes, and so holds no message.
 	Empty bool
-	// Open reads it from the start, as often as needed.
+	// Open reads it from the start, as often as needed. An offer with neither this nor Empty only marks a place in a log.
 	Open func() (io.ReadCloser, error)
 	// Key, unless empty, makes it a repeat if an input to any location has had the same.
 	Key string
-	// Sequence, if above zero, is its place in the log that Key then names. It is a repeat if that place or a later one has been taken.
+	// Log, unless empty, names the log in which Sequence is its place, from 1. It is a repeat if that place or a later one has been reached.
+	Log      string
 	Sequence int64
 	// Digest, unless nil, is called once it has been read, for a fingerprint that is kept with the key.
 	Digest func() []byte
@@ -46,7 +49,7 @@ type Offer struct {
 
 // An Acceptance is what became of an offer.
 type Acceptance struct {
-	// Interchange is the one that it became or, for a repeat, that its key last did.
+	// Interchange is the one that it became or, for a repeat by key, that the key first did.
 	Interchange message.InterchangeID
 	// Repeat means that nothing was published. Differs means too that the key came with another digest before.
 	Repeat, Differs bool

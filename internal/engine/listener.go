@@ -69,6 +69,9 @@ func (in *inbox) step(ctx context.Context) (pause, error) {
 	}
 }
 
+// Reached is for adapter.Inbox.
+func (in *inbox) Reached(log string) (int64, error) { return in.box.Reached(log) }
+
 // Report is for adapter.Inbox.
 func (in *inbox) Report(trouble error) { in.note(in.duty, trouble) }
 
@@ -115,11 +118,14 @@ func (in *inbox) accept(ctx context.Context, i *intake, offers []adapter.Offer) 
 	}
 	arrivals, drafts := make([]*arrival, len(offers)), make([]messagebox.Keyed, len(offers))
 	for n, o := range offers {
+		if drafts[n] = (messagebox.Keyed{Key: o.Key, Log: o.Log, Sequence: o.Sequence}); o.Open == nil && !o.Empty {
+			continue
+		}
 		a, err := i.arrive(ctx, in.location, adapter.Input{Name: o.Name, Properties: o.Properties, Empty: o.Empty, Open: o.Open})
 		if err != nil {
 			return nil, err
 		}
-		if arrivals[n], drafts[n] = a, (messagebox.Keyed{Draft: a.Draft, Key: o.Key, Sequence: o.Sequence}); o.Digest != nil {
+		if arrivals[n], drafts[n].Draft = a, a.Draft; o.Digest != nil {
 			drafts[n].Digest = o.Digest()
 		}
 	}
@@ -130,16 +136,19 @@ func (in *inbox) accept(ctx context.Context, i *intake, offers []adapter.Offer) 
 	}
 	crashpoint.Reach("published")
 	accepted, published := make([]adapter.Acceptance, len(offers)), arrivals[:0]
+	repeats := 0
 	for n, a := range arrivals {
-		if d := &drafts[n]; d.Repeats != "" {
-			accepted[n] = adapter.Acceptance{Interchange: d.Repeats, Repeat: true, Differs: d.Differs}
+		if d := &drafts[n]; a == nil {
+			continue
+		} else if d.Repeat {
+			accepted[n], repeats = adapter.Acceptance{Interchange: d.First, Repeat: true, Differs: d.Differs}, repeats+1
 			continue
 		}
 		accepted[n] = adapter.Acceptance{Interchange: a.Interchange.ID, Records: a.Records, Suspended: a.suspended, Cause: a.cause}
 		published = append(published, a)
 	}
-	if in.announceAll(published, "interchanges"); len(published) < len(offers) {
-		in.log.Info("repeats were dropped", "port", in.location.port.Name, "inputs", len(offers)-len(published))
+	if in.announceAll(published, "interchanges"); repeats > 0 {
+		in.log.Info("repeats were dropped", "port", in.location.port.Name, "inputs", repeats)
 	}
 	return accepted, nil
 }

@@ -19,6 +19,8 @@ type TargetRig struct {
 	Start func() adapter.Target
 	// Take removes and returns the bodies that a consumer can see, in order.
 	Take func() []string
+	// TakeWithIDs stands in for Take where a crash may send a message twice, under an ID by which the consumer knows that.
+	TakeWithIDs func() (ids, bodies []string)
 	// Left counts what the target holds, temporary things included.
 	Left func() int
 	// Break makes the target unreachable, until mend is called.
@@ -36,7 +38,29 @@ func Target(t *testing.T, setup func(*testing.T) TargetRig) {
 		"CommitsOnceThroughAnyCrashes": commitsOnce,
 	}
 	for name, test := range tests {
-		t.Run(name, func(t *testing.T) { test(targetTest{t, setup(t)}) })
+		t.Run(name, func(t *testing.T) {
+			rig := setup(t)
+			if rig.Take == nil {
+				rig.Take = withoutRepeats(t, rig.TakeWithIDs)
+			}
+			test(targetTest{t, rig})
+		})
+	}
+}
+
+// withoutRepeats is a consumer that drops a message whose ID it has seen.
+func withoutRepeats(t *testing.T, take func() (ids, bodies []string)) func() []string {
+	seen := map[string]string{}
+	return func() (fresh []string) {
+		ids, bodies := take()
+		for i, id := range ids {
+			if before, repeat := seen[id]; id == "" || repeat && before != bodies[i] {
+				t.Errorf("%.50q came with the ID %q, which does not tell it from others", bodies[i], id)
+			} else if !repeat {
+				seen[id], fresh = bodies[i], append(fresh, bodies[i])
+			}
+		}
+		return fresh
 	}
 }
 
@@ -156,10 +180,13 @@ func showsNothingEarly(t targetTest) {
 
 func survivesOutage(t targetTest) {
 	target, mend, b := t.Start(), t.Break(), Batch("<a/>")
-	if _, err := target.Prepare(t.Context(), b); err == nil {
-		t.Fatal("a target that is down was prepared")
+	plan, err := target.Prepare(t.Context(), b)
+	if err == nil { // one that has nothing to prepare finds out later
+		if must(t.T, target.Commit(t.Context(), b, plan)); adapter.KindOf(b.Messages[0].Err) != adapter.Down {
+			t.Fatalf("sending to a target that is down gave %v", b.Messages[0].Err)
+		}
 	}
-	must(t.T, target.Forget(t.Context(), b.ID, nil))
+	must(t.T, target.Forget(t.Context(), b.ID, plan))
 	mend()
 	t.deliver(target, Batch("<a/>"), nil)
 	t.expect(t.Take(), "<a/>")
