@@ -1,0 +1,82 @@
+package console
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/sheaf-engine/sheaf/internal/operator"
+)
+
+func (v *visit) suspended() error {
+	v.Title, v.Section, v.Live = "Suspended", "/suspended", true
+	causes, err := v.op.Causes(v.r.Context(), operator.Selection{Port: v.Query.Get("port")}, pageSize)
+	if err != nil {
+		return err
+	}
+	return v.show("suspended.html", struct {
+		*visit
+		*operator.Causes
+	}{v, causes})
+}
+
+// apply resumes or terminates, as the path says.
+func (v *visit) apply(r operator.Request) (verb string, outcome *operator.Outcome, err error) {
+	do := v.op.Resume
+	if verb = v.r.URL.Path[1:]; verb == "terminate" {
+		do = v.op.Terminate
+	}
+	outcome, err = do(v.r.Context(), r)
+	return verb, outcome, err
+}
+
+func (v *visit) preview() error {
+	v.Title, v.Section = "Preview", "/suspended"
+	s, given := selection(v.Query)
+	verb, outcome, err := v.apply(operator.Request{Selection: s, All: true, DryRun: true})
+	if err != nil {
+		return err
+	}
+	others := outcome.Selected
+	for _, c := range outcome.Groups {
+		others -= c.Messages
+	}
+	return v.show("preview.html", struct {
+		*visit
+		*operator.Outcome
+		Verb   string
+		Given  url.Values
+		Others int64
+	}{v, outcome, verb, given, others})
+}
+
+// change touches only what was previewed, or what is named by its ID.
+func (v *visit) change() error {
+	form, err := v.form(smallForm)
+	if err != nil {
+		return err
+	}
+	s, _ := selection(form)
+	if len(s.IDs) == 0 && !form.Has("preview") {
+		return refusal{http.StatusBadRequest, "expected a message's ID, or a selection that has been previewed"}
+	}
+	verb, outcome, err := v.apply(operator.Request{Selection: s, All: true, Preview: form.Get("preview")})
+	if err != nil && outcome.Changed > 0 {
+		return fmt.Errorf("%w; %s had been %sd before that", err, count(outcome.Changed, "message"), verb)
+	} else if err != nil {
+		return err
+	}
+	notice := fmt.Sprintf("%s %sd.", count(outcome.Changed, "message"), verb)
+	if left := outcome.Selected - outcome.Changed; left > 0 {
+		notice += " " + humanize.Comma(left) + " more had moved on, were being sent, or wait in a group."
+	}
+	switch {
+	case len(s.IDs) == 1:
+		return v.done("/interchanges/"+s.IDs[0], notice)
+	case s.Interchange != "":
+		return v.done("/interchanges/"+s.Interchange, notice)
+	}
+	return v.done("/suspended", notice)
+}
