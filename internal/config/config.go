@@ -69,6 +69,8 @@ type FileSource struct {
 	Settle  time.Duration `key:"settle" default:"1s" doc:"How long a file must be unchanged before it is taken."`
 	Poll    time.Duration `key:"poll,positive" default:"1s" doc:"How often to look, for folders that announce no changes."`
 	Archive string        `key:"archive,path" doc:"A folder to move taken files to, instead of removing them."`
+	// Temporary, on a server, is the name of a taken file, with * for what makes it unique.
+	Temporary string
 }
 
 // A Schedule says when a location polls.
@@ -136,6 +138,8 @@ type FileTarget struct {
 	FileName  string `key:"name" default:"%MessageID%.xml" doc:"The file's name, with macros such as %SourceFileName% or any property."`
 	Mode      string `key:"mode" default:"create" enum:"create append overwrite" doc:"What is done about a file of that name."`
 	Separator string `key:"separator" default:"\n" doc:"With append: what follows each message."`
+	// Temporary, on a server, is the path of a file that is being written, with * for what makes it unique.
+	Temporary string
 }
 
 // The modes of a FileTarget.

@@ -2,6 +2,7 @@
 package file
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,9 @@ const Name = "FILE"
 
 // An Adapter makes the sources and targets of one application, which may share folders.
 type Adapter struct {
+	sys     System
+	server  Server // the same, unless that is local
+	prefix  string // of receipts and plans
 	resolve func(path string) string
 	log     *slog.Logger
 	sources []*Source
@@ -38,10 +42,20 @@ type Adapter struct {
 // New returns an adapter that finds folders with resolve. Receipts and plans keep
 // paths as they were configured, so they hold when the application is moved.
 func New(resolve func(path string) string, log *slog.Logger) *Adapter {
-	return &Adapter{resolve: resolve, log: log, held: map[heldFile]bool{}, reserved: map[string]string{}, freed: make(chan struct{})}
+	return &Adapter{sys: local{}, resolve: resolve, log: log, held: map[heldFile]bool{}, reserved: map[string]string{}, freed: make(chan struct{})}
+}
+
+// On returns an adapter, of another name, for the folders of a server. Its targets cannot append.
+func On(name string, server Server, log *slog.Logger) *Adapter {
+	a := New(nil, log)
+	a.sys, a.server, a.prefix = server, server, name
+	return a
 }
 
 func (a *Adapter) folder(configured string) string {
+	if a.server != nil {
+		return filepath.Clean(configured)
+	}
 	path := a.resolve(configured)
 	if abs, err := filepath.Abs(path); err == nil {
 		return abs
@@ -55,7 +69,10 @@ type place struct {
 	found fs.FileInfo // nil if it was not there
 }
 
-func placeOf(dir string) place {
+func (a *Adapter) placeOf(dir string) place {
+	if a.server != nil {
+		return place{dir: dir}
+	}
 	found, _ := os.Stat(dir)
 	return place{dir, found}
 }
@@ -98,9 +115,13 @@ func (a *Adapter) unreserve(batchID string) {
 }
 
 // encode writes a receipt or a plan. Names are bytes in both, since they need not be UTF-8.
-func encode[T receipt | plan](v *T) []byte {
+func encode[T receipt | plan](prefix string, v *T) []byte {
 	data, _ := json.Marshal(v, jsontext.AllowInvalidUTF8(true)) // plain fields cannot fail
-	return data
+	return append([]byte(prefix), data...)
+}
+
+func (a *Adapter) decode(data []byte, v any) error {
+	return json.Unmarshal(bytes.TrimPrefix(data, []byte(a.prefix)), v)
 }
 
 func absent(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -30,7 +29,9 @@ type Source struct {
 	place
 	archive place
 	mask    *regexp.Regexp
-	earlier []*Source // on the same folder; what their masks match is theirs
+	// temporary names the files that are taken, on a server.
+	temporary temporary
+	earlier   []*Source // on the same folder; what their masks match is theirs
 
 	waiting  map[string]sighting // names that were passed over in the last listing
 	stuck    []adapter.Input     // those of them that are offered only to say why they cannot be read
@@ -57,7 +58,10 @@ func (a *Adapter) Source(settings *config.FileSource, enabled bool) (*Source, er
 	if settings.Poll < 10*time.Millisecond {
 		return nil, settings.Errorf("poll", "expected at least 10ms; local folders announce their files at once in any case")
 	}
-	s := &Source{Adapter: a, settings: *settings, place: placeOf(a.folder(settings.Path)), mask: compileMask(settings.Mask)}
+	s := &Source{Adapter: a, settings: *settings, place: a.placeOf(a.folder(settings.Path)), mask: compileMask(settings.Mask)}
+	if settings.Temporary != "" {
+		s.temporary = temporary(filepath.Join(s.dir, settings.Temporary))
+	}
 	for _, other := range a.sources {
 		if !enabled || !s.is(&other.place) {
 			continue
@@ -68,7 +72,7 @@ func (a *Adapter) Source(settings *config.FileSource, enabled bool) (*Source, er
 		}
 	}
 	if settings.Archive != "" {
-		s.archive = placeOf(a.folder(settings.Archive))
+		s.archive = a.placeOf(a.folder(settings.Archive))
 	}
 	if s.ArchivesTo(s) {
 		return nil, settings.Errorf("archive", "files archived in the folder that they came from would be taken again; choose another")
@@ -88,12 +92,12 @@ func compileMask(mask string) *regexp.Regexp {
 }
 
 // Address is the location's, as BTS.InboundTransportLocation gives it.
-func (s *Source) Address() string { return filepath.Join(s.dir, s.settings.Mask) }
+func (s *Source) Address() string { return s.sys.Show(filepath.Join(s.dir, s.settings.Mask)) }
 
 // Holds reports whether a path is in the location's folder.
 func (s *Source) Holds(path string) bool {
 	dir, err := filepath.Abs(filepath.Dir(path))
-	return err == nil && s.is(new(placeOf(dir)))
+	return err == nil && s.is(new(s.placeOf(dir)))
 }
 
 // ArchivesTo reports whether what the location has taken goes to another's folder.
@@ -102,7 +106,7 @@ func (s *Source) ArchivesTo(other *Source) bool { return other.is(&s.archive) }
 // Properties returns the context of a file in the folder.
 func (s *Source) Properties(name string, modified time.Time) map[string]string {
 	return map[string]string{
-		message.ReceivedFileName: filepath.Join(s.dir, name),
+		message.ReceivedFileName: s.sys.Show(filepath.Join(s.dir, name)),
 		message.FileCreationTime: modified.UTC().Format(time.RFC3339Nano),
 	}
 }
@@ -112,6 +116,7 @@ func (s *Source) Properties(name string, modified time.Time) map[string]string {
 func (s *Source) Takes(name string) bool {
 	hidden := strings.HasPrefix(name, ".") && (s.settings.Mask[0] != '.' || strings.HasPrefix(name, folder.Hidden))
 	return !hidden && s.mask.MatchString(name) && !strings.HasSuffix(name, ".BTS-WIP") &&
+		(s.server == nil || !s.temporary.has(name, "") && !strings.HasSuffix(name, ".filepart")) &&
 		!slices.ContainsFunc(s.earlier, func(other *Source) bool { return other.Takes(name) })
 }
 
@@ -120,10 +125,12 @@ func (s *Source) Watch(ctx context.Context, wake func()) {
 	var events <-chan fsnotify.Event
 	var lost <-chan error
 	watch := func() {}
-	if watcher, err := fsnotify.NewWatcher(); err == nil {
-		defer watcher.Close()
-		events, lost = watcher.Events, watcher.Errors
-		watch = func() { _ = watcher.Add(s.dir) } // tried again at each tick, as the folder may be made anew
+	if s.server == nil {
+		if watcher, err := fsnotify.NewWatcher(); err == nil {
+			defer watcher.Close()
+			events, lost = watcher.Events, watcher.Errors
+			watch = func() { _ = watcher.Add(s.dir) } // tried again at each tick, as the folder may be made anew
+		}
 	}
 	ticker := time.NewTicker(s.settings.Poll)
 	defer ticker.Stop()
@@ -147,17 +154,6 @@ func (s *Source) Watch(ctx context.Context, wake func()) {
 	}
 }
 
-// open makes a missing folder inside the application. One elsewhere may be a share that is not mounted.
-func (s *Source) open() (*os.File, error) {
-	dir, err := os.Open(s.dir)
-	if errors.Is(err, fs.ErrNotExist) && filepath.IsLocal(s.settings.Path) {
-		if err = folder.Make(s.dir, 0o777); err == nil {
-			dir, err = os.Open(s.dir)
-		}
-	}
-	return dir, err
-}
-
 // Poll lists the folder.
 func (s *Source) Poll(context.Context) (ready []adapter.Input, more time.Time, err error) {
 	now := time.Now()
@@ -165,13 +161,19 @@ func (s *Source) Poll(context.Context) (ready []adapter.Input, more time.Time, e
 		return nil, s.restOver, nil
 	}
 	settled, more, err := s.list(now)
-	if err != nil {
-		return nil, time.Time{}, fmt.Errorf("cannot read the folder %s: %w; make it, mount it or correct its permissions", s.dir, reason(err))
+	// A missing folder inside the application is made. One elsewhere may be a share that is not mounted.
+	if errors.Is(err, fs.ErrNotExist) && s.server == nil && filepath.IsLocal(s.settings.Path) {
+		err = s.sys.Make(s.dir)
+	}
+	if unknown(err) {
+		return nil, time.Time{}, err
+	} else if err != nil {
+		return nil, time.Time{}, fmt.Errorf("cannot read the folder %s: %w; make it, mount it or correct its permissions", s.sys.Show(s.dir), reason(err))
 	}
 	if !more.IsZero() && len(settled) == 0 { // so that a stream of arrivals cannot keep a core listing
 		s.restOver = now.Add(4 * time.Since(now))
 	}
-	identity := folder.Identity(s.dir)
+	identity := s.sys.Identity(s.dir)
 	for _, info := range oldest(settled) {
 		ready = append(ready, s.input(info, identity))
 	}
@@ -186,42 +188,21 @@ func oldest(files []fs.FileInfo) []fs.FileInfo {
 }
 
 func (s *Source) list(now time.Time) (settled []fs.FileInfo, more time.Time, err error) {
-	dir, err := s.open()
-	if err != nil {
-		return nil, more, err
-	}
-	defer dir.Close()
 	before := s.waiting
 	s.waiting, s.stuck = map[string]sighting{}, nil
-	for {
-		if len(settled) > 2*mostListed {
-			settled = oldest(settled)
+	err = s.sys.List(s.dir, s.Takes, func(info fs.FileInfo) {
+		if info.IsDir() || s.isHeld(heldFile{filepath.Join(s.dir, info.Name()), fingerprintOf(info)}) {
+			return
 		}
-		names, err := dir.Readdirnames(1024)
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, more, err
+		if ready, at := s.judge(info, before[info.Name()], now); ready {
+			if settled = append(settled, info); len(settled) > 2*mostListed {
+				settled = oldest(settled)
+			}
+		} else if !at.IsZero() && (more.IsZero() || at.Before(more)) {
+			more = at
 		}
-		for _, name := range names {
-			path := filepath.Join(s.dir, name)
-			if !s.Takes(name) {
-				continue
-			}
-			info, err := os.Lstat(path)
-			if absent(err) || err == nil && (info.IsDir() || s.isHeld(heldFile{path, fingerprintOf(info)})) {
-				continue
-			} else if err != nil {
-				return nil, more, err
-			}
-			if ready, at := s.judge(info, before[name], now); ready {
-				settled = append(settled, info)
-			} else if !at.IsZero() && (more.IsZero() || at.Before(more)) {
-				more = at
-			}
-		}
-	}
-	return settled, more, nil
+	})
+	return settled, more, err
 }
 
 // judge says whether a file is ready and, if not, when it may be.
@@ -236,16 +217,22 @@ func (s *Source) judge(info fs.FileInfo, seen sighting, now time.Time) (ready bo
 	}
 	// A share's clock may be ahead of ours, so having watched it for that long will do.
 	quiet := max(now.Sub(info.ModTime()), now.Sub(seen.since))
+	if s.server != nil { // whose clock may be behind too, and whose listing takes time
+		if fresh {
+			seen.since = time.Now()
+		}
+		quiet, s.waiting[info.Name()] = max(now.Sub(seen.since), 0), seen
+	}
 	switch {
 	case !info.Mode().IsRegular():
 		if fresh {
-			s.log.Warn("left alone: it is a link or a special file; copy or move the file itself into the folder", "source", path)
+			s.log.Warn("left alone: it is a link or a special file; copy or move the file itself into the folder", "source", s.sys.Show(path))
 		}
-	case quiet < settle && info.Size() == 0:
+	case quiet < settle && info.Size() == 0 && s.server == nil:
 		at = now.Add(min(settle-quiet, max(s.settings.Settle, quiet+time.Millisecond)))
 	case quiet < settle:
 		at = now.Add(settle - quiet)
-	case !folder.BeingWritten(path):
+	case s.server != nil || !folder.BeingWritten(path):
 		return true, at
 	case now.Sub(seen.since) < settle+writerPatience:
 		at = now.Add(min(now.Sub(seen.since)/2+time.Millisecond, 100*time.Millisecond))
@@ -263,21 +250,18 @@ const writerPatience = 5 * time.Second
 
 func (s *Source) input(info fs.FileInfo, identity string) adapter.Input {
 	path := filepath.Join(s.dir, info.Name())
-	r := receipt{s.settings.Path, identity, s.settings.Archive, []byte(info.Name()), rand.Text()[:16], fingerprintOf(info)}
+	r := receipt{s.settings.Path, identity, s.settings.Archive, []byte(info.Name()), rand.Text()[:16], fingerprintOf(info), s.temporary}
 	return adapter.Input{
-		Name: path, Receipt: encode(&r), Empty: info.Size() == 0, Properties: s.Properties(info.Name(), info.ModTime()),
+		Name: s.sys.Show(path), Receipt: encode(s.prefix, &r), Empty: info.Size() == 0, Properties: s.Properties(info.Name(), info.ModTime()),
 		Open: func() (io.ReadCloser, error) {
-			f, err := folder.Open(path)
-			if absent(err) {
+			f, err := s.sys.Open(path, info)
+			switch {
+			case absent(err):
 				return nil, adapter.ErrWithdrawn
-			} else if err != nil {
-				return nil, fmt.Errorf("cannot read %s: %w; correct its permissions", path, reason(err))
+			case err != nil && !unknown(err) && !errors.Is(err, adapter.ErrWithdrawn):
+				return nil, fmt.Errorf("cannot read %s: %w; correct its permissions", s.sys.Show(path), reason(err))
 			}
-			opened, err := f.Stat()
-			if named, _ := os.Lstat(path); err != nil || !os.SameFile(named, opened) || fingerprintOf(opened) != r.Fingerprint {
-				return nil, cmp.Or(f.Close(), err, adapter.ErrWithdrawn)
-			}
-			return f, nil
+			return f, err
 		},
 	}
 }

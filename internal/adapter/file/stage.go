@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sheaf-engine/sheaf/internal/adapter"
 	"github.com/sheaf-engine/sheaf/internal/crashpoint"
@@ -20,16 +21,21 @@ import (
 type sending struct {
 	*adapter.Batch
 	*plan
+	sys        System
 	dir, stage string
 
 	stageGone bool
-	moved     bool // a new file has left the stage
-	stopped   bool // order forbids any more
+	moved     atomic.Int64 // how many new files have left the stage
+	stopped   bool         // order forbids any more
 }
 
 func (t *Target) sending(b *adapter.Batch, p *plan) *sending {
 	dir := t.folder(p.Folder)
-	return &sending{Batch: b, plan: p, dir: dir, stage: stageOf(dir, b.ID)}
+	s := &sending{Batch: b, plan: p, sys: t.sys, dir: dir, stage: stageOf(dir, b.ID)}
+	if p.Temporary != "" {
+		s.stage = p.Temporary.with(b.ID)
+	}
+	return s
 }
 
 func stageOf(dir, batchID string) string { return filepath.Join(dir, folder.Hidden+batchID) }
@@ -38,6 +44,9 @@ func stageOf(dir, batchID string) string { return filepath.Join(dir, folder.Hidd
 func stagedName(file int) string { return "." + strconv.Itoa(file) }
 
 func (s *sending) staged(file int) string {
+	if s.Temporary != "" {
+		return s.Temporary.staged(s.ID, file)
+	}
 	return s.stage + string(filepath.Separator) + stagedName(file)
 }
 
@@ -125,43 +134,47 @@ func (s *sending) commit(file int) (err error) {
 			s.Messages[i].Err = nil
 		}
 	}
-	s.stopped = s.stopped || s.Ordered && outcome != nil && !s.Append // appends keep order within each file
+	if s.Ordered && outcome != nil && !s.Append { // appends keep order within each file
+		s.stopped = true
+	}
 	return err
 }
 
 func (s *sending) move(file int) (outcome, err error) {
 	from, to := s.staged(file), s.path(file)
 	if s.stageGone {
-		return inDoubt(s.dir, "the hidden folder that would tell was removed"), nil
+		return inDoubt(s.sys.Show(s.dir), "the hidden folder or file that would tell was removed"), nil
 	}
-	rename := folder.Move
+	rename := s.sys.Move
 	if s.Overwrite {
-		rename = os.Rename
+		rename = s.sys.Replace
 	}
 	if outcome = adapter.ErrNotTried; !s.stopped {
 		if outcome = rename(from, to); outcome == nil {
-			s.moved = true
+			s.moved.Add(1)
 			return nil, nil
+		} else if unknown(outcome) {
+			return nil, outcome
 		}
 	}
 	// Whatever rename said, what counts is whether the file has left the stage.
-	switch _, err := os.Lstat(from); {
+	switch _, err := s.sys.Lstat(from); {
 	case absent(err) && s.Repeat:
-		if _, err := os.Lstat(s.stage); err != nil {
+		if _, err := s.sys.Lstat(s.stage); err != nil {
 			return nil, err
 		}
-		s.moved = true
+		s.moved.Add(1)
 		return nil, nil // delivered before the crash
 	case absent(err):
-		return inDoubt(s.dir, "something else moved it out of the hidden folder where it was written"), nil
+		return inDoubt(s.sys.Show(s.dir), "something else moved it from the hidden place where it was written"), nil
 	case err != nil:
 		return nil, err
 	case s.stopped || s.Append && errors.Is(outcome, fs.ErrExist):
 		return adapter.ErrNotTried, nil
 	case errors.Is(outcome, fs.ErrExist) && !s.Overwrite:
-		return exists(to), nil
+		return exists(s.sys.Show(to)), nil
 	}
-	return cannotWrite(to, outcome), nil
+	return cannotWrite(s.sys.Show(to), outcome), nil
 }
 
 func inDoubt(where, why string) error {

@@ -12,8 +12,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/sheaf-engine/sheaf/internal/adapter"
 	"github.com/sheaf-engine/sheaf/internal/crashpoint"
 	"github.com/sheaf-engine/sheaf/internal/folder"
@@ -30,6 +28,7 @@ type receipt struct {
 	Name        []byte      `json:"name"`
 	Token       string      `json:"token"`
 	Fingerprint fingerprint `json:"fingerprint"`
+	Temporary   temporary   `json:"temporary,omitzero"`
 }
 
 // A fingerprint leaves out the inode, which a share may change when it is mounted again.
@@ -45,37 +44,49 @@ func fingerprintOf(info fs.FileInfo) fingerprint {
 // A taking is a receipt with its paths worked out.
 type taking struct {
 	receipt
+	System
 	dir, path, hidden string
 	archived          string // the folder that it has been moved to
 }
 
 func (s *Source) taking(r adapter.Receipt) (t taking, err error) {
-	err = json.Unmarshal(r, &t.receipt)
-	t.dir = s.folder(t.Folder)
+	err = s.decode(r, &t.receipt)
+	t.System, t.dir = s.sys, s.folder(t.Folder)
 	t.path, t.hidden = filepath.Join(t.dir, string(t.Name)), filepath.Join(t.dir, folder.Hidden+t.Token)
+	if t.Temporary != "" {
+		t.hidden = t.Temporary.with(t.Token)
+	}
 	return t, err
 }
 
 // each visits receipts, and then syncs their folders.
 func (s *Source) each(receipts []adapter.Receipt, visit func(i int, t *taking) error) error {
-	var dirs []string
-	for i, r := range receipts {
-		t, err := s.taking(r)
+	touched := make([][2]string, len(receipts))
+	err := s.sys.Each(len(receipts), func(i int) error {
+		t, err := s.taking(receipts[i])
 		if err == nil {
 			err = visit(i, &t)
 		}
 		if err != nil {
-			return fmt.Errorf("cannot finish taking %s: %w", t.path, err)
+			return fmt.Errorf("cannot finish taking %s: %w", t.Show(t.path), err)
 		}
-		for _, dir := range []string{t.archived, t.dir} { // a file's arrival before its departure
+		touched[i] = [2]string{t.archived, t.dir} // a file's arrival before its departure
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	var dirs []string
+	for _, pair := range touched {
+		for _, dir := range pair {
 			if dir != "" && !slices.Contains(dirs, dir) {
 				dirs = append(dirs, dir)
 			}
 		}
 	}
 	for _, dir := range dirs {
-		if err := folder.Sync(dir); err != nil {
-			return fmt.Errorf("cannot sync the folder %s: %w", dir, reason(err))
+		if err := s.sys.Sync(dir); err != nil {
+			return fmt.Errorf("cannot sync the folder %s: %w", s.sys.Show(dir), reason(err))
 		}
 	}
 	return nil
@@ -112,13 +123,13 @@ func (a *Adapter) isHeld(f heldFile) bool {
 
 // Confirm takes the files that are still as they were read.
 func (s *Source) Confirm(_ context.Context, receipts []adapter.Receipt) ([]error, error) {
-	verdicts, free := make([]error, len(receipts)), make([]heldFile, 0, len(receipts))
+	verdicts, free := make([]error, len(receipts)), make([]heldFile, len(receipts))
 	err := s.each(receipts, func(i int, t *taking) (err error) {
 		verdicts[i], err = t.take(s.isHeld(t.file()))
 		if _, stuck := errors.AsType[unremovable](verdicts[i]); stuck || err != nil || errors.Is(verdicts[i], adapter.ErrAway) {
 			s.setHeld(t.file(), true)
 		} else {
-			free = append(free, t.file())
+			free[i] = t.file()
 		}
 		crashpoint.Reach("file-taken")
 		return err
@@ -133,9 +144,9 @@ type unremovable struct{ error }
 
 // take is told whether time has passed since the file was read.
 func (t *taking) take(late bool) (verdict, err error) {
-	info, err := os.Lstat(t.hidden)
+	info, err := t.Lstat(t.hidden)
 	if absent(err) {
-		switch info, err = os.Lstat(t.path); {
+		switch info, err = t.Lstat(t.path); {
 		case absent(err) && late:
 			return t.inDoubt(), nil
 		case absent(err) || err == nil && fingerprintOf(info) != t.Fingerprint:
@@ -143,12 +154,15 @@ func (t *taking) take(late bool) (verdict, err error) {
 		case err != nil:
 			return nil, reason(err)
 		}
-		moveErr := os.Rename(t.path, t.hidden) // a share may report failure for a rename that it made
-		if info, err = os.Lstat(t.hidden); absent(err) && absent(moveErr) {
+		moveErr := t.Replace(t.path, t.hidden) // a share may report failure for a rename that it made
+		if unknown(moveErr) {
+			return nil, moveErr
+		}
+		if info, err = t.Lstat(t.hidden); absent(err) && absent(moveErr) {
 			return adapter.ErrWithdrawn, nil
 		} else if absent(err) && moveErr != nil {
 			return unremovable{fmt.Errorf("cannot remove %s: %w; it will not be published again, so correct the folder's permissions",
-				t.path, reason(moveErr))}, nil
+				t.Show(t.path), reason(moveErr))}, nil
 		}
 	}
 	if err != nil {
@@ -163,21 +177,21 @@ func (t *taking) take(late bool) (verdict, err error) {
 
 func (t *taking) inDoubt() error {
 	why := errors.New("something else has removed it")
-	if folder.Identity(t.dir) != t.Identity {
+	if t.System.Identity(t.dir) != t.receipt.Identity {
 		why = adapter.ErrAway
 	}
 	return adapter.InDoubt.Wrap(fmt.Errorf("%s was stored but not taken, and %w; terminate these messages if it comes again or was withdrawn, "+
-		"and otherwise resume them", t.path, why))
+		"and otherwise resume them", t.Show(t.path), why))
 }
 
 // moveInto gives a file its own name in dir or, if that is in use, one with the token in it.
 func (t *taking) moveInto(dir, from string) error {
 	name := string(t.Name)
-	err := folder.Move(from, filepath.Join(dir, name))
+	err := t.Move(from, filepath.Join(dir, name))
 	if errors.Is(err, fs.ErrExist) {
 		ext := filepath.Ext(name)
 		stem := strings.TrimSuffix(name, ext)
-		err = folder.Move(from, filepath.Join(dir, stem[:min(len(stem), 200)]+"."+t.Token+ext))
+		err = t.Move(from, filepath.Join(dir, stem[:min(len(stem), 200)]+"."+t.Token+ext))
 	}
 	return reason(err)
 }
@@ -186,23 +200,23 @@ func (t *taking) moveInto(dir, from string) error {
 func (s *Source) Release(_ context.Context, receipts []adapter.Receipt) error {
 	return s.each(receipts, func(_ int, t *taking) error {
 		defer crashpoint.Reach("file-released")
-		switch info, err := os.Lstat(t.hidden); {
+		switch info, err := t.Lstat(t.hidden); {
 		case absent(err):
-			if folder.Identity(t.dir) != t.Identity { // it was away, and is watched for no longer
+			if t.System.Identity(t.dir) != t.receipt.Identity { // it was away, and is watched for no longer
 				s.setHeld(t.file(), false)
 			}
 			return nil
 		case err != nil:
 			return reason(err)
 		case fingerprintOf(info) != t.Fingerprint:
-			s.log.Warn("put back: it was written to after it was published, and will be read again whole; raise settle", "source", t.path)
+			s.log.Warn("put back: it was written to after it was published, and will be read again whole; raise settle", "source", t.Show(t.path))
 			return t.moveInto(t.dir, t.hidden)
 		case t.Archive == "":
-			return reason(os.Remove(t.hidden))
+			return reason(t.Remove(t.hidden))
 		}
 		dir := s.folder(t.Archive)
 		if err := t.archive(dir); err != nil {
-			return fmt.Errorf("cannot archive it in %s: %w", dir, reason(err))
+			return fmt.Errorf("cannot archive it in %s: %w", t.Show(dir), reason(err))
 		}
 		t.archived = dir
 		return nil
@@ -210,10 +224,10 @@ func (s *Source) Release(_ context.Context, receipts []adapter.Receipt) error {
 }
 
 func (t *taking) archive(dir string) error {
-	if err := folder.Make(dir, 0o777); err != nil {
+	if err := t.Make(dir); err != nil {
 		return err
 	}
-	if err := t.moveInto(dir, t.hidden); !errors.Is(err, syscall.EXDEV) && !errors.Is(err, errOtherDrive) {
+	if err := t.moveInto(dir, t.hidden); unknown(err) || !errors.Is(err, syscall.EXDEV) && !errors.Is(err, errOtherDrive) {
 		return err
 	}
 	copied := filepath.Join(dir, filepath.Base(t.hidden))

@@ -8,16 +8,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/sheaf-engine/sheaf/internal/adapter"
 	"github.com/sheaf-engine/sheaf/internal/adapter/macro"
 	"github.com/sheaf-engine/sheaf/internal/config"
 	"github.com/sheaf-engine/sheaf/internal/crashpoint"
 	"github.com/sheaf-engine/sheaf/internal/filter"
-	"github.com/sheaf-engine/sheaf/internal/folder"
 	"github.com/sheaf-engine/sheaf/internal/message"
 )
 
@@ -27,17 +25,22 @@ type Target struct {
 	settings config.FileTarget
 	place
 	name macro.Pattern
+
+	// On a server, temporary names the staged files. By batch, traces has a trace, and litter those still to be swept up.
+	temporary      temporary
+	traces, litter sync.Map
 }
 
 // A plan lists the files that a batch makes or adds to. A new file is written whole
 // in the batch's stage, a hidden folder, and then moved out. So one that is no longer
 // there was delivered, even if a consumer has taken it since.
 type plan struct {
-	Folder    string   `json:"folder"`
-	Overwrite bool     `json:"overwrite,omitzero"`
-	Append    bool     `json:"append,omitzero"`
-	Separator []byte   `json:"separator,omitzero"`
-	Files     []output `json:"files"`
+	Folder    string    `json:"folder"`
+	Overwrite bool      `json:"overwrite,omitzero"`
+	Append    bool      `json:"append,omitzero"`
+	Separator []byte    `json:"separator,omitzero"`
+	Files     []output  `json:"files"`
+	Temporary temporary `json:"temporary,omitzero"`
 }
 
 type output struct {
@@ -77,7 +80,7 @@ func (a *Adapter) Target(settings *config.FileTarget, lookup filter.Lookup) (*Ta
 	if err != nil {
 		return nil, settings.Errorf("name", "%v", err)
 	}
-	t := &Target{Adapter: a, settings: *settings, place: placeOf(a.folder(settings.Path)), name: name}
+	t := &Target{Adapter: a, settings: *settings, place: a.placeOf(a.folder(settings.Path)), name: name, temporary: temporary(settings.Temporary)}
 	if settings.Mode != config.Append {
 		if t.settings.Separator = ""; settings.Has("separator") {
 			return nil, settings.Errorf("separator", "a separator is only for mode: append; set that, or remove it")
@@ -87,12 +90,12 @@ func (a *Adapter) Target(settings *config.FileTarget, lookup filter.Lookup) (*Ta
 }
 
 // Address is the port's, as BTS.OutboundTransportLocation gives it.
-func (t *Target) Address() string { return filepath.Join(t.dir, t.settings.FileName) }
+func (t *Target) Address() string { return t.sys.Show(filepath.Join(t.dir, t.settings.FileName)) }
 
 // Name returns the file that a message would go to now.
 func (t *Target) Name(m *message.Message) (string, error) {
 	name, err := nameOf(t.name, nil, m)
-	return filepath.Join(t.settings.Path, string(name)), err
+	return t.sys.Show(filepath.Join(t.settings.Path, string(name))), err
 }
 
 // Collides reports whether the records of one batch are bound to get the same name.
@@ -114,7 +117,7 @@ func (t *Target) Feeds(s *Source) bool {
 // Hold keeps other batches from the files that an unfinished one appends to.
 func (t *Target) Hold(batchID string, data adapter.Plan) {
 	var p plan
-	if json.Unmarshal(data, &p) == nil && p.Append { // Commit will report a failure
+	if t.decode(data, &p) == nil && p.Append { // Commit will report a failure
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		for _, path := range t.paths(&p) {
@@ -137,32 +140,50 @@ func (t *Target) paths(p *plan) (paths []string) {
 
 // Prepare names the files and stages them.
 func (t *Target) Prepare(ctx context.Context, b *adapter.Batch) (adapter.Plan, error) {
+	prepare := t.prepareLocal
+	if t.server != nil {
+		prepare = t.prepareLoose
+	}
+	p, err := prepare(ctx, b)
+	if errors.Is(err, adapter.ErrNotTried) {
+		return nil, err
+	} else if err != nil {
+		return nil, cannotWrite(t.sys.Show(t.dir), err)
+	}
+	return encode(t.prefix, p), nil
+}
+
+func (t *Target) prepareLocal(ctx context.Context, b *adapter.Batch) (*plan, error) {
 	p := t.assign(b)
-	err := folder.Make(t.dir, 0o777)
+	err := t.sys.Make(t.dir)
 	if err == nil && p.Append {
 		err = t.reserve(ctx, b.ID, t.paths(p))
 	}
 	if err == nil {
 		err = t.sending(b, p).prepare()
 	}
-	if errors.Is(err, adapter.ErrNotTried) {
-		return nil, err
-	} else if err != nil {
-		return nil, cannotWrite(t.dir, err)
-	}
-	return encode(p), nil
+	return p, err
 }
 
 func cannotWrite(where string, err error) error {
+	if unknown(err) { // which has its own advice
+		return err
+	}
 	return fmt.Errorf("cannot write to %s: %w; check the path, its permissions and the free space", where, reason(err))
+}
+
+// MayClash reports whether two messages can be given one name that only one may have.
+func (t *Target) MayClash() bool {
+	return t.settings.Mode == config.Create && !slices.ContainsFunc(t.name, macro.Piece.IsMessageID)
 }
 
 // assign gives each message a file.
 func (t *Target) assign(b *adapter.Batch) *plan {
 	mode := t.settings.Mode
 	p := &plan{Folder: t.settings.Path, Overwrite: mode == config.Overwrite, Append: mode == config.Append, Separator: []byte(t.settings.Separator)}
+	p.Temporary = t.temporary
 	pattern, byName, last := t.name.At(time.Now()), map[string]int{}, -1
-	mayClash := mode == config.Create && !slices.ContainsFunc(pattern, macro.Piece.IsMessageID)
+	mayClash := t.MayClash()
 	var name []byte
 	for i := range b.Messages {
 		if b.Messages[i].Err != nil {
@@ -174,7 +195,7 @@ func (t *Target) assign(b *adapter.Batch) *plan {
 			continue
 		}
 		if mayClash && t.taken(string(name), byName) { // found now, it costs no writing
-			b.Fail(i, exists(filepath.Join(t.dir, string(name))))
+			b.Fail(i, exists(t.sys.Show(filepath.Join(t.dir, string(name)))))
 			continue
 		}
 		if last < 0 || !p.Append || string(name) != string(p.Files[last].Name) {
@@ -191,8 +212,8 @@ func (t *Target) assign(b *adapter.Batch) *plan {
 }
 
 func (t *Target) taken(name string, planned map[string]int) bool {
-	if _, twice := planned[name]; twice {
-		return true
+	if _, twice := planned[name]; twice || t.server != nil { // which is asked as each is moved, many at once
+		return twice
 	}
 	_, err := os.Lstat(filepath.Join(t.dir, name))
 	return err == nil
@@ -205,31 +226,45 @@ func exists(path string) error {
 // Commit moves new files into place, and appends to the others.
 func (t *Target) Commit(_ context.Context, b *adapter.Batch, data adapter.Plan) error {
 	var p plan
-	if err := json.Unmarshal(data, &p); err != nil {
+	if err := t.decode(data, &p); err != nil {
 		return err
 	}
 	s := t.sending(b, &p)
 	for i := 0; b.Repeat && i < len(b.Messages); i++ {
 		b.Messages[i].Err = adapter.ErrNotTried
 	}
-	_, err := os.Lstat(s.stage)
+	_, err := t.sys.Lstat(s.stage)
 	if s.stageGone = absent(err); err != nil && !s.stageGone {
-		return cannotWrite(s.dir, err)
+		return cannotWrite(t.sys.Show(s.dir), err)
 	}
-	for i := range p.Files {
+	each := t.sys.Each
+	if b.Ordered || p.Overwrite && !slices.ContainsFunc(t.name, macro.Piece.IsMessageID) {
+		each = inTurn
+	}
+	err = each(len(p.Files), func(i int) error {
 		if err := s.commit(i); err != nil {
-			return cannotWrite(s.path(i), err)
+			return cannotWrite(t.sys.Show(s.path(i)), err)
 		}
 		crashpoint.Reach("file-written")
+		return nil
+	})
+	if err != nil {
+		return err
 	}
-	if b.Receipt = s.dir; len(p.Files) == 1 {
-		b.Receipt = s.path(0)
+	if b.Receipt = t.sys.Show(s.dir); len(p.Files) == 1 {
+		b.Receipt = t.sys.Show(s.path(0))
 	}
-	for _, dir := range []string{s.dir, s.stage} {
-		if !s.moved {
+	dirs := []string{s.dir, s.stage}
+	if t.server != nil {
+		if dirs[1] = filepath.Dir(s.stage); int(s.moved.Load()) == len(p.Files) {
+			t.traces.Store(b.ID, onlyMarker)
+		}
+	}
+	for _, dir := range slices.Compact(dirs) {
+		if s.moved.Load() == 0 {
 			break
-		} else if err := folder.Sync(dir); err != nil {
-			return cannotWrite(s.dir, err)
+		} else if err := t.sys.Sync(dir); err != nil {
+			return cannotWrite(t.sys.Show(s.dir), err)
 		}
 	}
 	return nil
@@ -239,15 +274,18 @@ func (t *Target) Commit(_ context.Context, b *adapter.Batch, data adapter.Plan) 
 func (t *Target) Forget(_ context.Context, batchID string, data adapter.Plan) error {
 	t.unreserve(batchID)
 	var p struct {
-		Folder string `json:"folder"`
+		Folder    string    `json:"folder"`
+		Temporary temporary `json:"temporary"`
 	}
-	if p.Folder = t.settings.Path; data != nil {
-		if err := json.Unmarshal(data, &p); err != nil {
+	if p.Folder, p.Temporary = t.settings.Path, t.temporary; data != nil {
+		if err := t.decode(data, &p); err != nil {
 			return err
 		}
 	}
 	if p.Folder == "" {
 		return nil
+	} else if t.server != nil {
+		return t.forgetLoose(p.Temporary, batchID)
 	}
 	if err := os.RemoveAll(stageOf(t.folder(p.Folder), batchID)); err != nil && !absent(err) && !errors.Is(err, fs.ErrPermission) {
 		return err
