@@ -1,14 +1,18 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"os"
+	"os/user"
 
 	"github.com/spf13/cobra"
 
-	"github.com/sheaf-engine/sheaf/internal/config"
 	"github.com/sheaf-engine/sheaf/internal/engine"
-	"github.com/sheaf-engine/sheaf/internal/messagebox"
+	"github.com/sheaf-engine/sheaf/internal/operator"
 )
 
 // takesApp checks that a command's first argument is there, and that there are no more unless it takes IDs.
@@ -29,27 +33,24 @@ func loadApp(path string) (*engine.App, error) {
 	return engine.Load(path, slog.New(slog.DiscardHandler))
 }
 
-// withBox opens an application's MessageBox for use. If it has never run, it gives messagebox.ErrNoStore.
-func withBox(app string, use func(*messagebox.Box) error) error {
-	store, err := config.StoreOf(app)
-	if err != nil {
-		return err
-	}
-	box, err := messagebox.Open(store)
-	if err != nil {
-		return err
-	}
-	err = use(box)
-	if closeErr := box.Close(); err == nil {
-		return closeErr
-	}
-	return err
+// operate is the action of a command that works on the application named first, as the operating system's user.
+func operate(work func(ctx context.Context, o *operator.Operator, args []string) error) func(*cobra.Command, []string) error {
+	return action(func(cmd *cobra.Command, args []string) error {
+		ctx, o := cmd.Context(), operator.At(args[0])
+		if u, err := user.Current(); err == nil {
+			ctx = operator.WithActor(ctx, u.Username)
+		} else { // as in a container that has no list of users
+			ctx = operator.WithActor(ctx, fmt.Sprint("user ", os.Getuid()))
+		}
+		err := work(ctx, o, args[1:])
+		if errors.Is(err, operator.ErrUsage) {
+			err = usageError{err}
+		}
+		return cmp.Or(err, o.Close())
+	})
 }
 
-// orEmpty takes an application that has never run for one with no messages.
-func orEmpty(err error) error {
-	if errors.Is(err, messagebox.ErrNoStore) {
-		return nil
-	}
-	return err
+// reportMore says that a listing has stopped at its limit.
+func reportMore(limit int) {
+	report(os.Stderr, fmt.Sprintf("there are more than these %d; narrow the search, or use --limit 0", limit))
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/sheaf-engine/sheaf/internal/config"
 	"github.com/sheaf-engine/sheaf/internal/engine"
 	"github.com/sheaf-engine/sheaf/internal/messagebox"
+	"github.com/sheaf-engine/sheaf/internal/operator"
 )
 
 type checkResult struct {
@@ -51,7 +53,7 @@ func check(ctx context.Context, path string, connect bool, out output) error {
 			Warnings: app.Warnings(), ReceivePorts: app.ReceivePorts(), SendPorts: app.SendPorts(),
 			Processes: app.Ports(messagebox.Processing), Aggregators: app.Ports(messagebox.Aggregating),
 		}
-		err = orEmpty(withBox(path, func(box *messagebox.Box) error { return result.addStrays(app, box) }))
+		err = result.addStrays(app)
 	}
 	if result.OK, result.Errors = err == nil, config.Mistakes(err); err != nil && !out.json {
 		return err
@@ -66,14 +68,15 @@ func check(ctx context.Context, path string, connect bool, out output) error {
 	return &exitError{status: exitFailed}
 }
 
-func (r *checkResult) addStrays(app *engine.App, box *messagebox.Box) error {
-	status, err := box.Status(0, "")
-	for _, stray := range app.Strays(status) {
+func (r *checkResult) addStrays(app *engine.App) error {
+	o := operator.Of(app)
+	status, err := o.Status(0, "")
+	for _, stray := range app.Strays(&status.Status) {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("%s is gone but still has %s, which will stay suspended; put it back, or use: "+
 			"sheaf resume %s --port %s --to PORT",
 			messagebox.Queue{Stage: stray.Direction, Port: stray.Port}, plural(stray.Pending+stray.Suspended, "message"), app.Config.Dir, stray.Port))
 	}
-	return err
+	return errors.Join(err, o.Close())
 }
 
 func (r *checkResult) describe() string {

@@ -85,7 +85,10 @@ rejected or suspended.`,
 		commands []*cobra.Command
 	}{
 		{"Files:", []*cobra.Command{newSplit(), newJoin(), newValidate(), newMap(), newExplain(), newSchema()}},
-		{"Applications:", []*cobra.Command{newInit(), newImport(), newCheck(), newRun(), newStatus(), newMessages(), newResume(), newTerminate(), newGroups()}},
+		{"Applications:", []*cobra.Command{
+			newInit(), newImport(), newCheck(), newRun(), newStatus(), newMessages(), newResume(), newTerminate(), newGroups(),
+			newStop(), newStart(), newPoll(), newChanges(),
+		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

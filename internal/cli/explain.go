@@ -3,13 +3,12 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/sheaf-engine/sheaf/internal/operator"
 	"github.com/sheaf-engine/sheaf/internal/pipeline"
-	"github.com/sheaf-engine/sheaf/internal/xml/scan"
 )
 
 type explainCommand struct {
@@ -74,7 +73,7 @@ func (c *explainCommand) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(c.print(x, func() string { return describe(x) }), verdict(x, x.Rejected))
+	return cmp.Or(c.print(x, func() string { return sheetOf(operator.DescribeSplit(x)) }), verdict(x, x.Rejected))
 }
 
 // verdict gives the exit status for an input of which some records would fail.
@@ -88,101 +87,10 @@ func verdict(x *pipeline.Explanation, failed int64) error {
 	return nil
 }
 
-func describeSplit(s *sheet, x *pipeline.Explanation) {
-	format := x.Encoding
-	if x.Gzip {
-		format += ", gzip"
-	}
-	s.row("Input", fmt.Sprintf("%s (%s)", x.Source, format))
-	if x.Flat != nil {
-		describeFlat(s, x.Flat)
-	}
-	if x.Root != nil {
-		s.row("Root", x.Root.Type)
-		s.row("Schema", describeMatch(*x.Root))
-		if x.Root.Body != "" {
-			s.row("Cut", "the children of "+x.Root.Body)
-		} else if x.Records > 0 {
-			s.row("Cut", "none: the root is not an envelope, so the input is one message")
-		}
-	}
-	for _, inner := range x.Envelopes {
-		if x.Root == nil || inner != *x.Root {
-			s.row("Cut", fmt.Sprintf("then the children of %s in each inner envelope %s (%s)", inner.Body, inner.Type, inner.Schema))
-		}
-	}
-	if x.Grouped > 0 {
-		s.row("Groups", "made of "+plural(x.Grouped, "record"))
-	}
-	for _, t := range x.Types {
-		s.row("Records", fmt.Sprintf("%d of %s", t.Count, t.Type))
-		s.row("Records", "  schema: "+describeMatch(t.Match))
-		for _, p := range t.Properties {
-			s.row("Records", "  "+describeProperty(p))
-		}
-	}
-}
-
-func describeFlat(s *sheet, f *pipeline.FlatExplanation) {
-	for _, part := range [][2]string{{"Header", f.Header}, {"Schema", f.Body}, {"Trailer", f.Trailer}, {"Cut", f.Cut}} {
-		if part[1] != "" {
-			s.row(part[0], part[1])
-		}
-	}
-	for _, line := range f.Lines {
-		s.row("Fields", fmt.Sprintf("line %d: %s", line.Number, line.Text))
-		for _, field := range line.Fields {
-			s.row("Fields", fmt.Sprintf("  at column %d, %s = %q", field.Column, field.Name, field.Value))
-		}
-		if line.Bad {
-			s.row("Fields", "  and then it does not match")
-		}
-	}
-}
-
-func describeFindings(s *sheet, x *pipeline.Explanation) {
-	for _, fault := range x.Faults {
-		if fault != x.Refusal {
-			s.row("Bad", fault)
-		}
-	}
-	for _, finding := range x.Findings {
-		s.row("Check", finding)
-	}
-}
-
-func describe(x *pipeline.Explanation) string {
+func sheetOf(rows operator.Rows) string {
 	var s sheet
-	describeSplit(&s, x)
-	describeFindings(&s, x)
-	switch {
-	case x.Refusal != "":
-		s.row("Result", "refused: "+x.Refusal)
-		if x.Recoverable && x.Rejected < x.Records {
-			s.row("Result", fmt.Sprintf("--recoverable would reject %d of %s and pass the rest", x.Rejected, plural(x.Records, "record")))
-		}
-	case x.Rejected > 0:
-		s.row("Result", fmt.Sprintf("%s, and %d rejected", plural(x.Records-x.Rejected, "record"), x.Rejected))
-	default:
-		s.row("Result", plural(x.Records, "record"))
+	for _, r := range rows {
+		s.row(r.Label, r.Text)
 	}
 	return s.String()
-}
-
-func describeMatch(m pipeline.Match) string {
-	if m.Schema == "" {
-		return m.Why
-	}
-	return m.Schema + ", " + m.Why
-}
-
-func describeProperty(p pipeline.PropertySample) string {
-	notes := []string{p.Type, "promoted"}
-	if p.Distinguished {
-		notes = []string{"distinguished"}
-	}
-	if p.From != "" {
-		notes = append(notes, "from "+p.From)
-	}
-	return fmt.Sprintf("%s = %q (%s)", p.Name, scan.Clip(p.Value), strings.Join(notes, ", "))
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
+
+	"github.com/sheaf-engine/sheaf/internal/spelling"
 )
 
 // output is the --json flag, and the choice that it makes.
@@ -81,11 +83,11 @@ func (t *table) String() string {
 
 func when(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
-func plural(n int64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	} else if strings.HasSuffix(noun, "s") {
-		noun += "e"
+func plural(n int64, noun string) string { return spelling.Plural(n, noun) }
+
+func prefixed(prefix, text string) string {
+	if text == "" {
+		return ""
 	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return prefix + text
 }

@@ -1,14 +1,17 @@
 package cli
 
 import (
+	"context"
 	"fmt"
+	"math"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/messagebox"
+	"github.com/sheaf-engine/sheaf/internal/operator"
 )
 
 type statusCommand struct {
@@ -28,7 +31,7 @@ application is running.`,
 		Example: `  sheaf status billing
   sheaf status billing --json | jq .suspended`,
 		Args: takesApp(false),
-		RunE: action(func(_ *cobra.Command, args []string) error { return c.run(args[0]) }),
+		RunE: operate(c.run),
 	}
 	c.add(cmd)
 	cmd.Flags().StringVar(&c.interchange, "interchange", "", "show the ledger of the interchange with this `ID`")
@@ -36,31 +39,18 @@ application is running.`,
 	return cmd
 }
 
-func (c *statusCommand) run(app string) (err error) {
-	var only message.ID
-	if c.interchange != "" {
-		if only, err = message.ParseID(c.interchange); err != nil {
-			return usageError{err}
-		}
-	}
+func (c *statusCommand) run(_ context.Context, o *operator.Operator, _ []string) error {
 	if c.limit <= 0 {
-		c.limit = 1<<31 - 1
+		c.limit = math.MaxInt32
 	}
-	status := new(messagebox.Status)
-	err = orEmpty(withBox(app, func(box *messagebox.Box) (err error) {
-		status, err = box.Status(c.limit, only.Interchange)
-		return err
-	}))
+	status, err := o.Status(c.limit, c.interchange)
 	if err != nil {
 		return err
-	}
-	if only.Interchange != "" && len(status.Interchanges) == 0 {
-		return fmt.Errorf("there is no interchange %s; it may have been purged", only.Interchange.GUID())
 	}
 	return c.print(status, func() string { return c.describe(status) })
 }
 
-func (c *statusCommand) describe(st *messagebox.Status) string {
+func (c *statusCommand) describe(st *operator.Status) string {
 	var s sheet
 	if c.interchange != "" {
 		l := &st.Interchanges[0]
@@ -87,6 +77,12 @@ func (c *statusCommand) describe(st *messagebox.Status) string {
 		engine += ", " + plural(st.Unpublished, "interchange") + " not yet published"
 	}
 	s.row("Engine", engine)
+	for _, h := range st.Hosts {
+		s.row("Hosts", fmt.Sprintf("%s, process %d, since %s%s", h.Name, h.PID, when(h.Started), prefixed(", alone for ", strings.Join(h.Owns, ", "))))
+	}
+	for _, name := range st.Stopped {
+		s.row("Stopped", name)
+	}
 	for _, t := range st.Troubles {
 		s.row("Held up", fmt.Sprintf("%s, since %s: %s", t.Of, when(t.Since), t.Cause))
 	}

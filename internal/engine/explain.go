@@ -31,6 +31,14 @@ type Explanation struct {
 	Doubled  int64 `json:"doubled"`
 }
 
+// SuspendedLater counts the messages that processes and aggregators would suspend.
+func (x *Explanation) SuspendedLater() (n int64) {
+	for _, p := range x.Passages {
+		n += p.Suspended
+	}
+	return n
+}
+
 // An Interest is what one subscription makes of an input's records.
 type Interest struct {
 	Direction messagebox.Stage `json:"direction"`
@@ -50,7 +58,7 @@ func (s *subscription) interest() Interest {
 // Explain reads the whole input and changes nothing. Path is the input's, if it has one,
 // and at names a location as port/location, port or location, or is empty.
 func (a *App) Explain(ctx context.Context, in pipeline.Input, path, at string) (*Explanation, error) {
-	x := &explainer{ctx: ctx, sorter: a.newSorter(), onward: a.newSorter(), trials: map[int]*trial{}, clashes: map[string]bool{}}
+	x := a.newExplainer(ctx)
 	l, err := x.choose(path, at)
 	if err != nil {
 		return nil, err
@@ -103,6 +111,10 @@ type explainer struct {
 	trials map[int]*trial // by subscription
 	kept   int64
 	looped bool
+}
+
+func (a *App) newExplainer(ctx context.Context) *explainer {
+	return &explainer{ctx: ctx, sorter: a.newSorter(), onward: a.newSorter(), trials: map[int]*trial{}, clashes: map[string]bool{}}
 }
 
 func (x *explainer) find(format string, args ...any) {

@@ -22,6 +22,10 @@ type Part struct {
 	Filter  string `json:"filter,omitzero"`
 	// Disabled means that its settings keep it from working.
 	Disabled bool `json:"disabled"`
+	// Polled means that it is a location which looks for input, and does not wait to be called.
+	Polled bool `json:"polled,omitzero"`
+	// Subject is what an operator stops and starts. It is zero for a process or an aggregator.
+	Subject messagebox.Subject `json:"-"`
 }
 
 // An Edge is a way that messages may take from one part to another, by their IDs.
@@ -45,10 +49,11 @@ func (a *App) Graph() (parts []Part, edges []Edge) {
 	}
 	for _, l := range a.locations {
 		id, arrival := messagebox.Queue{Stage: messagebox.Sending, Port: l.port.Name}.String(), l.arrival() // that of replies
-		if l.source != nil {
-			id = "receive location " + l.String()
+		if !l.ofReplies() {
+			id = l.subject().String()
 			parts = append(parts, Part{
-				ID: id, Direction: messagebox.Receiving, Port: l.port.Name, Location: l.Name, Adapter: l.adapter, Address: l.address, Disabled: !l.Enabled,
+				ID: id, Direction: messagebox.Receiving, Port: l.port.Name, Location: l.Name, Adapter: l.adapter, Address: l.address,
+				Disabled: !l.Enabled, Polled: l.source != nil, Subject: l.subject(),
 			})
 		}
 		link(id, func(s *subscription) filter.Chance { return s.gets(arrival) })
@@ -73,8 +78,8 @@ func (a *App) Graph() (parts []Part, edges []Edge) {
 	}
 	for _, p := range a.ports {
 		parts = append(parts, Part{
-			ID: p.queue(0).String(), Direction: messagebox.Sending, Port: p.Name, Address: p.primary.address, Filter: p.Filter,
-			Disabled: p.State == config.Stopped || p.State == config.Unenlisted,
+			ID: p.queue(0).String(), Direction: messagebox.Sending, Port: p.Name, Adapter: p.primary.adapter, Address: p.primary.address, Filter: p.Filter,
+			Disabled: p.State == config.Stopped || p.State == config.Unenlisted, Subject: p.subject(),
 		})
 	}
 	return parts, edges

@@ -38,6 +38,7 @@ type sorter struct {
 // failed is the messages that share a cause.
 type failed struct {
 	report    message.Failure
+	like      string // as in a Delivery
 	suspended messagebox.Positions
 	clones    map[int]*messagebox.Positions // by subscription
 }
@@ -112,17 +113,22 @@ func (s *sorter) unrouted() string {
 
 // fail suspends a message or, with reroute, publishes its clone if anyone subscribes to that.
 func (s *sorter) fail(m message.Message, report message.Failure, reroute bool) (rerouted bool) {
-	if s.causes[report.Description] == nil && len(s.failed) >= mostCauses && m.Fault != nil && m.Fault.Cause == report.Description {
-		report.Description = message.OwnFault
+	key, like := report.Description, ""
+	if s.causes[key] == nil && len(s.failed) >= mostCauses && m.Fault != nil && m.Fault.Cause == key {
+		// Those of one pattern share a row, so that operators see them under their cause.
+		report.Description, key, like = message.OwnFault, message.OwnFault+message.Pattern(key), key
+		if s.causes[key] == nil && len(s.failed) >= 4*mostCauses {
+			key, like = message.OwnFault, message.OwnFault
+		}
 	}
-	f := s.causes[report.Description]
+	f := s.causes[key]
 	if f == nil {
 		if s.causes == nil {
 			s.causes = map[string]*failed{}
 		}
-		f = &failed{report: report}
+		f = &failed{report: report, like: like}
 		f.report.Time = time.Now()
-		s.causes[report.Description], s.failed = f, append(s.failed, f)
+		s.causes[key], s.failed = f, append(s.failed, f)
 	}
 	var hits []int
 	if reroute && m.Failure == nil { // a clone that fails is not cloned again, or it could go round for ever
@@ -170,6 +176,7 @@ func (s *sorter) flush(like messagebox.Delivery) (routed, suspended []messagebox
 			pending(i, *positions, &f.report)
 		}
 		if like.Positions, like.State, like.Event, like.Note = f.suspended, messagebox.Suspended, "suspended", f.report.Description; len(f.suspended) > 0 {
+			like.Like = f.like
 			suspended = append(suspended, like)
 		}
 	}

@@ -188,7 +188,7 @@ func (b *Box) commit(s *session, group []*write) (again bool) {
 		mode = writing
 	}
 	s.reset()
-	s.lastSerial = 0
+	s.lastSerial, s.meter = 0, meter{}
 	doubt := s.transaction(mode, func() {
 		began = true
 		for _, w := range group {
@@ -196,7 +196,7 @@ func (b *Box) commit(s *session, group []*write) (again bool) {
 				w.change(s)
 			}
 		}
-		if s.lastSerial > 0 {
+		if s.putMeter(); s.lastSerial > 0 {
 			s.exec("UPDATE counters SET serial = ?", s.lastSerial)
 		}
 	})

@@ -259,20 +259,25 @@ func TestLedgerBalancesWhateverHappens(t *testing.T) {
 						return want[p]
 					})
 				}
-				op, state := Resume("a test", ""), Pending
+				op, state := Resume("a test", "", ""), Pending
 				if random.OneIn(3) {
-					op, state = Terminate("a test"), Terminated
+					op, state = Terminate("a test", ""), Terminated
 				}
-				var selected []Delivery
-				r.must(r.box.Search(Query{States: []State{Suspended}, Limit: 9, Test: func(*message.Message) bool { return random.OneIn(2) }}, func(d Delivery) error {
-					for p := range d.Positions.All {
+				modulus := 2 + random.Int64N(9)
+				q := Query{States: []State{Suspended}, Test: func(m *message.Message) bool { return m.Position%modulus == 0 }}
+				tally, err := r.box.Tally(t.Context(), q, 1)
+				r.must(err)
+				for p, was := range want {
+					if was == Suspended && p%modulus == 0 {
 						want[p] = state
 					}
-					selected = append(selected, d)
-					return nil
-				}))
-				_, err := r.box.Apply(op, slices.Concat(selected, selected)) // the second time finds them gone
-				r.must(err)
+				}
+				q.AsOf = tally.Mark
+				for range 2 { // the second time finds them gone
+					if r.must(r.box.Apply(t.Context(), op, q)); op.Count != tally.Messages {
+						t.Errorf("changed %d of %d", op.Count, tally.Messages)
+					}
+				}
 			}
 			counts := Counts{Pending: 280 - int64(len(want))}
 			for _, state := range want {

@@ -9,6 +9,13 @@ type Subject struct {
 	Name string
 }
 
+func (s Subject) String() string {
+	if s.Kind == ReceiveLocation {
+		return "receive location " + s.Name
+	}
+	return Queue{Sending, s.Name}.String()
+}
+
 // A SubjectKind tells apart subjects of one name.
 type SubjectKind string
 
@@ -37,20 +44,24 @@ func (b *Box) Controls() (map[Subject]Control, error) {
 	})
 }
 
-// SetStopped stops or starts a subject, and calls off any poll that it has not begun.
-func (b *Box) SetStopped(what Subject, stopped bool) error {
-	return b.write(func(s *session) {
-		s.exec("INSERT INTO controls VALUES (?, ?, ?, FALSE) ON CONFLICT (kind, name) DO UPDATE SET stopped = excluded.stopped, poll = FALSE",
-			what.Kind, what.Name, stopped)
-		s.exec(noteOperation)
+// SetStopped stops or starts subjects, and calls off any poll that they have not begun.
+func (b *Box) SetStopped(c *Change, subjects []Subject, stopped bool) error {
+	return b.operate(c, func(s *session, _ time.Time) int64 {
+		for _, what := range subjects {
+			s.exec("INSERT INTO controls VALUES (?, ?, ?, FALSE) ON CONFLICT (kind, name) DO UPDATE SET stopped = excluded.stopped, poll = FALSE",
+				what.Kind, what.Name, stopped)
+		}
+		return int64(len(subjects))
 	})
 }
 
-// PollNow has a location that is not stopped poll, whatever its schedule and window.
-func (b *Box) PollNow(what Subject) error {
-	return b.write(func(s *session) {
-		s.exec("INSERT INTO controls VALUES (?, ?, FALSE, TRUE) ON CONFLICT (kind, name) DO UPDATE SET poll = NOT controls.stopped", what.Kind, what.Name)
-		s.exec(noteOperation)
+// PollNow has locations that are not stopped poll, whatever their schedules and windows.
+func (b *Box) PollNow(c *Change, subjects []Subject) error {
+	return b.operate(c, func(s *session, _ time.Time) int64 {
+		for _, what := range subjects {
+			s.exec("INSERT INTO controls VALUES (?, ?, FALSE, TRUE) ON CONFLICT (kind, name) DO UPDATE SET poll = NOT controls.stopped", what.Kind, what.Name)
+		}
+		return int64(len(subjects))
 	})
 }
 

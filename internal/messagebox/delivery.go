@@ -89,13 +89,17 @@ type Delivery struct {
 	Failure *message.Failure
 	// Event, if set, is entered in the history with the Note when the delivery is stored.
 	Event string
+	// Like is one of the causes for which a Note of OwnFault stands, if they have one pattern. Only its kind is stored.
+	Like string
 
 	// These are set by the store.
-	Sequence int64
-	Changed  time.Time
-	id       int64
-	chunk    chunkRef
-	attempt  string
+	Sequence    int64
+	Changed     time.Time
+	id          int64
+	chunk       chunkRef
+	attempt     string
+	first       int64 // position as it was read, whatever is then left of it
+	kind, stamp int64
 }
 
 // parked stands in for the attempt of a pending delivery that none may claim.
@@ -115,15 +119,16 @@ func (d *Delivery) fields() []any {
 		&d.Interchange, &d.chunk.id, &d.chunk.records, &d.chunk.size, &d.Sequence, &d.Positions, &d.Stage, &d.Port, &d.Via, &d.Copy,
 		&d.Trail, &d.Convoy, &d.Step, &d.Caller,
 		&d.State, &d.attempt, &d.Tries, millis{&d.Due}, millis{&d.Changed}, &d.Note, asJSON[*message.Failure]{&d.Failure},
+		&d.kind, &d.stamp, &d.first,
 	}
 }
 
 const deliveryColumns = "interchange, chunk, chunk_records, chunk_size, sequence, positions, " +
-	"stage, port, via, copy, trail, convoy, step, caller, state, attempt, tries, due, changed, note, failure"
+	"stage, port, via, copy, trail, convoy, step, caller, state, attempt, tries, due, changed, note, failure, kind, stamp, first"
 
 var (
-	insertDelivery = "INSERT INTO deliveries (" + deliveryColumns + ", first, last, records, id) VALUES (?" + strings.Repeat(", ?", 24) + ")"
-	updateDelivery = "UPDATE deliveries SET (" + deliveryColumns + ", first, last, records) = (?" + strings.Repeat(", ?", 23) + ") WHERE id = ?"
+	insertDelivery = "INSERT INTO deliveries (" + deliveryColumns + ", last, records, way, id) VALUES (?" + strings.Repeat(", ?", 27) + ")"
+	updateDelivery = "UPDATE deliveries SET (" + deliveryColumns + ", last, records, way) = (?" + strings.Repeat(", ?", 26) + ") WHERE id = ?"
 )
 
 // deliveries yields those that a condition selects.
@@ -138,7 +143,8 @@ func (s *session) deliveries(where string, args ...any) func(yield func(Delivery
 	}
 }
 
-// put writes a delivery, over the row with its id if it has one.
+// put writes a delivery, over the row with its id if it has one. For operators, the row has its Kind,
+// its way, and a stamp: the serial number at which it came to its state, which a retry does not change.
 func (s *session) put(d Delivery, now time.Time) {
 	if d.Event != "" {
 		d.Changed = now
@@ -149,7 +155,14 @@ func (s *session) put(d Delivery, now time.Time) {
 		d.Changed, d.Convoy = now, ""
 		s.tally(d.Queue, d.State, d.Positions.Count())
 	}
-	if args := append(d.fields(), d.Positions[0].From, d.Positions.last(), d.Positions.Count()); d.id == 0 {
+	if d.State == Suspended && d.Event == "suspended" {
+		s.meter.Suspended += d.Positions.Count()
+	}
+	if d.stamp == 0 || d.Event != "" && (d.State != Pending || d.Tries == 0) {
+		d.stamp = s.serial()
+	}
+	d.kind, d.first = d.Kind(), d.Positions[0].From
+	if args := append(d.fields(), d.Positions.last(), d.Positions.Count(), d.way()); d.id == 0 {
 		s.exec(insertDelivery, append(args, s.serial())...)
 	} else {
 		s.exec(updateDelivery, append(args, d.id)...)
@@ -157,6 +170,9 @@ func (s *session) put(d Delivery, now time.Time) {
 }
 
 func (s *session) tally(q Queue, state State, n int64) {
+	if state == Delivered {
+		s.meter.Delivered += n
+	}
 	s.exec("INSERT INTO tallies VALUES (?, ?, ?, ?) ON CONFLICT (stage, port, state) DO UPDATE SET records = tallies.records + excluded.records",
 		q.Stage, q.Port, state, n)
 }

@@ -2,6 +2,7 @@ package messagebox
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/sheaf-engine/sheaf/internal/message"
 )
@@ -56,11 +57,11 @@ func (f gapFinder) positions(g *Group, coming bool) Positions {
 		return all
 	}
 	var runs []Run
-	for d := range f.deliveries("interchange = ? AND ("+onItsWay+") = ?", g.Origin, coming) {
+	f.outline(g.Origin, math.MaxInt64, condition{"(" + onItsWay + ") = ?", with(coming)}, func(d *Delivery) {
 		if d.Queue == g.queue() || coming && f.upstream(d.Queue) {
 			runs = append(runs, d.Positions...)
 		}
-	}
+	})
 	f.known[q] = Merge(runs)
 	return f.known[q]
 }

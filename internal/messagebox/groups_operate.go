@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/sheaf-engine/sheaf/internal/message"
 )
 
 // A GroupQuery selects groups. What is left zero selects all.
@@ -12,6 +14,10 @@ type GroupQuery struct {
 	IDs        []int64
 	Aggregator string
 	State      GroupState
+	// Origin is the interchange that all their members come from.
+	Origin message.InterchangeID
+	// After is the ID at which the last page ended.
+	After int64
 	// Limit is the most to select.
 	Limit int
 }
@@ -22,16 +28,14 @@ type GroupReport struct {
 	Gaps Positions
 }
 
+const chosenGroups = "? IN ('', aggregator) AND ? IN ('', state) AND ? IN ('', origin) AND id > ?"
+
 // Groups returns those that are selected, oldest first.
 func (b *Box) Groups(q GroupQuery) (reports []GroupReport, err error) {
-	const chosen = "? IN ('', aggregator) AND ? IN ('', state)"
 	err = b.snapshot(func(s *session) {
 		var groups []*Group
-		for _, id := range slices.Compact(slices.Sorted(slices.Values(q.IDs))) {
-			groups = append(groups, s.groups(chosen+" AND id = ?", q.Aggregator, q.State, id)...)
-		}
-		if len(q.IDs) == 0 {
-			groups = s.groups(chosen+" ORDER BY id LIMIT ?", q.Aggregator, q.State, cmp.Or(q.Limit, math.MaxInt))
+		for _, id := range s.groupIDs(q) {
+			groups = append(groups, s.groups("id = ?", id)...)
 		}
 		finder := s.gapFinder(func(q Queue) bool { return q.Stage != Aggregating })
 		for _, g := range groups {
@@ -41,11 +45,34 @@ func (b *Box) Groups(q GroupQuery) (reports []GroupReport, err error) {
 	return reports, err
 }
 
-// Release closes groups as they stand, to be published, and returns how many had not moved on.
-func (b *Box) Release(ids []int64, who string) (int64, error) {
-	return b.changeGroups(ids, func(s *session, groups []*Group, now time.Time) {
+// GroupIDs is Groups for when there may be too many to hold.
+func (b *Box) GroupIDs(q GroupQuery) (ids []int64, err error) {
+	err = b.snapshot(func(s *session) { ids = s.groupIDs(q) })
+	return ids, err
+}
+
+func (s *session) groupIDs(q GroupQuery) (ids []int64) {
+	var id int64
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(q.IDs))) {
+		if s.row("SELECT 1 FROM message_groups WHERE "+chosenGroups+" AND id = ?", with(q.Aggregator, q.State, q.Origin, q.After, id), new(int64)) {
+			ids = append(ids, id)
+		}
+	}
+	if len(q.IDs) > 0 {
+		return ids[:min(len(ids), cmp.Or(q.Limit, math.MaxInt))]
+	}
+	for range s.rows("SELECT id FROM message_groups WHERE "+chosenGroups+" ORDER BY id LIMIT ?",
+		with(q.Aggregator, q.State, q.Origin, q.After, cmp.Or(q.Limit, math.MaxInt)), &id) {
+		ids = append(ids, id)
+	}
+	return ids
+}
+
+// Release closes groups as they stand, to be published. The change counts those that had not moved on.
+func (b *Box) Release(c *Change, ids []int64) error {
+	return b.changeGroups(c, ids, func(s *session, groups []*Group, now time.Time) {
 		for _, g := range groups {
-			s.release(g, "released by "+who, now)
+			s.release(g, "released by "+c.Who, now)
 		}
 	})
 }
@@ -92,12 +119,12 @@ func (s *session) change(whole *Delivery, changed, rest Delivery, now time.Time)
 	return along
 }
 
-// Cancel terminates the members of groups, and returns how many of the groups had not moved on.
-func (b *Box) Cancel(ids []int64, who string) (int64, error) {
+// Cancel terminates the members of groups. The change counts the groups that had not moved on.
+func (b *Box) Cancel(c *Change, ids []int64) error {
 	terminate := func(g *Group, d *Delivery) {
-		d.State, d.Event, d.Note = Terminated, "terminated", "terminated by "+who+", who cancelled "+g.String()
+		d.State, d.Event, d.Note = Terminated, "terminated", "terminated by "+c.Who+", who cancelled "+g.String()
 	}
-	return b.changeGroups(ids, func(s *session, groups []*Group, now time.Time) {
+	return b.changeGroups(c, ids, func(s *session, groups []*Group, now time.Time) {
 		for _, g := range groups {
 			for _, d := range s.suspendedIn(g) {
 				terminate(g, &d)
@@ -112,23 +139,21 @@ func (b *Box) Cancel(ids []int64, who string) (int64, error) {
 }
 
 // changeGroups leaves out those that are closed, which an engine may be assembling.
-func (b *Box) changeGroups(ids []int64, change func(*session, []*Group, time.Time)) (changed int64, err error) {
+func (b *Box) changeGroups(c *Change, ids []int64, change func(*session, []*Group, time.Time)) error {
 	for page := range slices.Chunk(ids, mostGroups) {
-		var groups []*Group
-		err = b.write(func(s *session) {
-			groups = nil
+		err := b.operate(c, func(s *session, now time.Time) int64 {
+			var groups []*Group
 			for _, id := range page {
 				groups = append(groups, s.groups("id = ? AND state <> 'closed'", id)...)
 			}
-			change(s, groups, time.Now())
-			s.exec(noteOperation)
+			change(s, groups, now)
+			return int64(len(groups))
 		})
 		if err != nil {
-			break
+			return err
 		}
-		changed += int64(len(groups))
 	}
-	return changed, err
+	return nil
 }
 
 // SuspendStrays suspends some of the groups of aggregators that are not among those named, and returns them.

@@ -59,15 +59,26 @@ func (l *Lease) Advance(receipts []Receipt) (ports map[string]bool, err error) {
 }
 
 func (s *session) publish(id message.InterchangeID, doubt string, now time.Time, ports map[string]bool) {
-	if s.count("UPDATE interchanges SET state = 'published' WHERE id = ? AND state = 'stored'", id) == 0 {
+	var a Arrival
+	var parent, root string
+	if !s.row("UPDATE interchanges SET state = 'published' WHERE id = ? AND state = 'stored' RETURNING port, location, records, parent, root",
+		with(id), &a.Port, &a.Location, &a.Records, &parent, &root) {
 		return
+	}
+	if parent == "" {
+		a.Interchanges = 1
+	}
+	if root == "" && a.Location != "" {
+		s.meter.arrive(a)
 	}
 	if doubt != "" {
 		s.exec("UPDATE deliveries SET state = ?, note = ? WHERE interchange = ? AND state = ?", held+Suspended, doubt, id, held+Pending)
 	}
 	s.exec("UPDATE deliveries SET state = replace(state, ?, ''), sequence = ?, changed = ? WHERE interchange = ?", held, s.serial(), millis{&now}, id)
 	var port string
-	for range s.rows("SELECT port FROM deliveries WHERE interchange = ?", with(id), &port) {
+	var suspended int64
+	for range s.rows("SELECT port, CASE WHEN state = 'suspended' THEN records ELSE 0 END FROM deliveries WHERE interchange = ?", with(id), &port, &suspended) {
 		ports[port] = true
+		s.meter.Suspended += suspended
 	}
 }

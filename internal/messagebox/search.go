@@ -1,10 +1,13 @@
 package messagebox
 
 import (
-	"errors"
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/sheaf-engine/sheaf/internal/message"
 )
@@ -18,103 +21,276 @@ type Query struct {
 	Port string
 	// Cause is part of why it failed, in any letter case.
 	Cause string
-	// Test needs each message to be read, so it comes last.
+	// Kind is a Delivery's.
+	Kind int64
+	// AsOf is a Tally's mark. It leaves out the messages that have come to their state since.
+	AsOf int64
+	// Test needs each message's context to be read, so it comes last. It gets no body.
 	Test func(*message.Message) bool
-	// Limit is the most to select.
+
+	// The rest are only for Search. Limit is the most to select.
+	After Cursor
 	Limit int64
+	// Passed, unless nil, is told how many messages each step has looked at.
+	Passed func(messages int64)
 }
 
-func (q *Query) where(interchange message.InterchangeID) (string, []any) {
-	conditions, args := []string{"state NOT LIKE '" + held + "%'"}, []any{}
-	and := func(condition string, more ...any) {
-		conditions, args = append(conditions, condition), append(args, more...)
-	}
-	if interchange != "" {
-		and("interchange = ?", interchange)
-	}
-	if len(q.States) == 1 && (q.States[0] == Pending || q.States[0] == Suspended) && interchange == "" {
-		and("id IN (SELECT id FROM deliveries WHERE state = '" + string(q.States[0]) + "')") // which has an index
-	} else if len(q.States) > 0 {
-		and("state IN (?" + strings.Repeat(", ?", len(q.States)-1) + ")")
-		for _, state := range q.States {
-			args = append(args, state)
+// A Cursor is the place of a message in a search, which stays valid whatever changes.
+type Cursor struct {
+	Interchange          message.InterchangeID
+	First, Row, Position int64
+}
+
+// Cursor returns the place of one of its messages.
+func (d *Delivery) Cursor(position int64) Cursor {
+	return Cursor{d.Interchange, d.first, d.id, position}
+}
+
+func (c Cursor) String() string {
+	return fmt.Sprintf("%d.%d.%d.%s", c.First, c.Row, c.Position, c.Interchange)
+}
+
+// ParseCursor is the inverse of String.
+func ParseCursor(text string) (c Cursor, err error) {
+	_, err = fmt.Sscanf(text, "%d.%d.%d.%s", &c.First, &c.Row, &c.Position, &c.Interchange)
+	return c, err
+}
+
+// A condition is SQL and its values. Users' text is only ever among the values.
+type condition struct {
+	text string
+	args []any
+}
+
+func (c *condition) and(text string, args ...any) {
+	c.text, c.args = c.text+" AND "+text, append(slices.Clip(c.args), args...)
+}
+
+const likeAnyCase = ` LIKE lower(?) ESCAPE '\'`
+
+func containing(text string) string {
+	return "%" + strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`).Replace(text) + "%"
+}
+
+// where has all of the query that a row can answer, but for its IDs.
+func (q *Query) where(s *session) condition {
+	var states []string // spelt out, since only then is a partial index used
+	for _, state := range []State{Pending, Suspended, Delivered, Terminated, Consumed, Resolved} {
+		if (len(q.States) == 0 || slices.Contains(q.States, state)) && (q.Kind == 0 || state == Suspended) {
+			states = append(states, "'"+string(state)+"'")
 		}
 	}
-	if q.Port != "" {
-		and("(port = ? OR (SELECT i.port FROM interchanges i WHERE i.id = interchange) = ?)", q.Port, q.Port)
+	where := condition{text: "state IN (" + strings.Join(states, ", ") + ")"}
+	if len(states) <= 1 {
+		where.text = "state = " + append(states, "''")[0]
+	}
+	if q.Kind != 0 {
+		where.and("kind = ?", q.Kind)
+	}
+	if q.AsOf != 0 {
+		where.and("stamp <= ? AND sequence + 0 <= ?", q.AsOf, q.AsOf)
+	}
+	if q.Port != "" && s.row("SELECT 1 FROM interchanges WHERE port = ? ORDER BY id DESC LIMIT 1", with(q.Port), new(int64)) {
+		where.and("(port = ? OR (SELECT i.port FROM interchanges i WHERE i.id = interchange) = ?)", q.Port, q.Port)
+	} else if q.Port != "" {
+		where.and("port = ?", q.Port)
 	}
 	if q.Cause != "" {
-		pattern := "%" + strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`).Replace(q.Cause) + "%"
-		and(`(lower(note) LIKE lower(?) ESCAPE '\' OR note = ?)`, pattern, message.OwnFault)
+		where.and("(lower(note)"+likeAnyCase+" OR note = ?)", containing(q.Cause), message.OwnFault)
 	}
-	return strings.Join(conditions, " AND "), args
+	return where
 }
 
-// candidates returns the rows that may hold what is selected: the newest interchange first, and each in order.
-func (b *Box) candidates(q *Query) (ids []int64, err error) {
-	interchanges := []message.InterchangeID{}
+// named returns the positions that the IDs name in each interchange.
+func (q *Query) named() map[message.InterchangeID]Positions {
+	all := map[message.InterchangeID]Positions{}
 	for _, id := range q.IDs {
-		interchanges = append(interchanges, id.Interchange)
+		all[id.Interchange] = append(all[id.Interchange], Run{id.Position, id.Position + 1})
 	}
-	if slices.Sort(interchanges); len(interchanges) == 0 {
-		interchanges = append(interchanges, "")
+	for id, runs := range all {
+		all[id] = Merge(runs)
 	}
-	err = b.snapshot(func(s *session) {
-		for _, interchange := range slices.Backward(slices.Compact(interchanges)) {
-			where, args := q.where(interchange)
-			var id int64
-			for range s.rows("SELECT id FROM deliveries WHERE "+where+" ORDER BY interchange DESC, first, id", args, &id) {
-				if ids = append(ids, id); len(q.IDs) == 0 && q.Test == nil && q.Cause == "" && int64(len(ids)) == q.Limit {
-					break
-				}
-			}
+	return all
+}
+
+// A sieve does the part of a query that needs more than a row, for one goroutine.
+type sieve struct {
+	*Query
+	Skimmer
+	where condition
+	names map[message.InterchangeID]Positions
+}
+
+func (b *Box) sieve(q *Query) (*sieve, error) {
+	v := &sieve{Query: q, Skimmer: Skimmer{Box: b}, names: q.named()}
+	return v, b.read(func(s *session) { v.where = q.where(s) })
+}
+
+// within is the condition for the rows of one interchange.
+func (v *sieve) within(id message.InterchangeID) condition {
+	where := v.where
+	if where.and("interchange = ?", id); v.singlesOut(id) {
+		where.and("first <= ? AND last >= ?", v.names[id].last(), v.names[id][0].From)
+	}
+	return where
+}
+
+func (v *sieve) singlesOut(id message.InterchangeID) bool {
+	return len(v.names[id]) > 0 && !v.names[id].Has(0)
+}
+
+// sift leaves a delivery only the positions that are selected.
+func (v *sieve) sift(d *Delivery) error {
+	if v.singlesOut(d.Interchange) {
+		d.Positions = d.Positions.Minus(d.Positions.Minus(v.names[d.Interchange]))
+	}
+	ownFaults := v.Cause != "" && d.Note == message.OwnFault
+	if v.Test == nil && !ownFaults || len(d.Positions) == 0 {
+		return nil
+	}
+	var passed Positions
+	err := v.Skim(d, func(m *message.Message, _ int64) {
+		if (!ownFaults || strings.Contains(strings.ToLower(m.Cause(d.Note)), strings.ToLower(v.Cause))) && (v.Test == nil || v.Test(m)) {
+			passed.Add(m.Position)
 		}
 	})
-	return ids, err
+	d.Positions = passed
+	return v.Box.UnlessPurged(d, err)
 }
 
-// Search visits the deliveries that hold selected messages, with only their positions.
-// No transaction is open meanwhile, so visit may take its time.
-func (b *Box) Search(q Query, visit func(Delivery) error) error {
-	ids, err := b.candidates(&q)
+// UnlessPurged returns a failure to read a delivery, unless that has been purged since it was found.
+func (b *Box) UnlessPurged(d *Delivery, err error) error {
+	there := true
+	if err != nil && b.read(func(s *session) { there = s.delivery(d.id).id != 0 }) == nil && !there {
+		return nil
+	}
+	return err
+}
+
+// Search visits the deliveries that hold selected messages, with only their positions: the newest
+// interchange first, and each in order. No transaction is open meanwhile, so visit may take its time.
+func (b *Box) Search(ctx context.Context, q Query, visit func(Delivery) error) error {
+	v, err := b.sieve(&q)
 	if err != nil {
 		return err
 	}
-	named, left := map[message.ID]bool{}, q.Limit
-	for _, id := range q.IDs {
-		named[message.ID{Interchange: id.Interchange, Position: id.Position}] = true
-	}
-	for _, id := range ids {
-		var d Delivery
-		if err := b.read(func(s *session) { d = s.delivery(id) }); err != nil {
+	left := cmp.Or(q.Limit, math.MaxInt64)
+	for d, err := range v.rows {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		if len(named) > 0 && !named[message.ID{Interchange: d.Interchange}] {
-			d.Positions, _ = d.Positions.Partition(func(p int64) bool { return named[message.ID{Interchange: d.Interchange, Position: p}] })
+		if q.Passed != nil {
+			q.Passed(d.Positions.Count())
 		}
-		if ownFaults := q.Cause != "" && d.Note == message.OwnFault; (q.Test != nil || ownFaults) && len(d.Positions) > 0 {
-			var passed Positions
-			err = b.Read(&d, func(m message.Message) {
-				if (!ownFaults || strings.Contains(strings.ToLower(m.Cause(d.Note)), strings.ToLower(q.Cause))) && (q.Test == nil || q.Test(&m)) {
-					passed.Add(m.Position)
-				}
-			})
-			if d.Positions = passed; err != nil {
-				return err
-			}
+		if d.id == q.After.Row {
+			d.Positions = d.Positions.Minus(Span(0, q.After.Position+1))
 		}
-		if len(d.Positions) == 0 || len(q.States) > 0 && !slices.Contains(q.States, d.State) { // it may have moved on
+		if err := v.sift(&d); err != nil {
+			return err
+		} else if len(d.Positions) == 0 {
 			continue
-		}
-		if q.Limit > 0 {
+		} else if d.Positions.Count() > left {
 			d.Positions, _ = d.Positions.Cut(left)
 		}
 		left -= d.Positions.Count()
-		if err := visit(d); err != nil || q.Limit > 0 && left == 0 {
+		if err := visit(d); err != nil || left == 0 {
 			return err
 		}
 	}
 	return nil
+}
+
+// rows yields those that may hold what is selected, reading a few at a time.
+func (v *sieve) rows(yield func(Delivery, error) bool) {
+	most := min(cmp.Or(v.Limit, math.MaxInt64), 1024)
+	if v.Test != nil {
+		most = 1024
+	}
+	for id, err := range v.interchanges(most) {
+		var first, row int64
+		if id == v.After.Interchange {
+			first, row = v.After.First, v.After.Row-1
+		}
+		for more := true; more; {
+			var page []Delivery
+			where := v.within(id)
+			where.and("first >= ? AND (first > ? OR id > ?) ORDER BY first, id LIMIT ?", first, first, row, most)
+			if err == nil {
+				err = v.Box.read(func(s *session) { page = slices.Collect(s.deliveries(where.text, where.args...)) })
+			}
+			if err != nil {
+				yield(Delivery{}, err)
+				return
+			}
+			for _, d := range page {
+				if first, row = d.first, d.id; !yield(d, nil) {
+					return
+				}
+			}
+			more = int64(len(page)) == most
+		}
+	}
+}
+
+// interchanges yields those that may hold what is selected, newest first. It looks at so many rows at first, and then more.
+func (v *sieve) interchanges(most int64) func(func(message.InterchangeID, error) bool) {
+	column := "interchange"
+	if slices.Equal(v.States, []State{Pending}) {
+		column += " || ''" // so that the index of pending rows is chosen, though it is in another order
+	}
+	return func(yield func(message.InterchangeID, error) bool) {
+		before := v.After.Interchange + "~" // which sorts after it or, if there is none, after all
+		for _, id := range slices.Backward(slices.Sorted(maps.Keys(v.names))) {
+			if id < before && !yield(id, nil) {
+				return
+			}
+		}
+		for more := len(v.names) == 0; more; most = min(8*most, 1<<14) {
+			var ids []message.InterchangeID
+			err := v.Box.read(func(s *session) {
+				var id message.InterchangeID
+				for range s.rows("SELECT interchange FROM deliveries WHERE "+v.where.text+" AND "+column+" < ? ORDER BY "+column+" DESC LIMIT ?",
+					append(slices.Clip(v.where.args), before, most), &id) {
+					ids = append(ids, id)
+				}
+			})
+			if more = int64(len(ids)) == most; err != nil {
+				yield("", err)
+				return
+			}
+			for _, before = range slices.Compact(ids) {
+				if !yield(before, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Extent returns how many messages a search would look at.
+func (b *Box) Extent(q Query) (total int64, err error) {
+	v, err := b.sieve(&q)
+	if err != nil {
+		return 0, err
+	}
+	if q.After.Interchange != "" {
+		v.where.and("interchange <= ?", q.After.Interchange)
+	}
+	all := []condition{v.where}
+	if len(v.names) > 0 {
+		all = nil
+	}
+	for id := range v.names {
+		all = append(all, v.within(id))
+	}
+	err = b.read(func(s *session) {
+		for _, where := range all {
+			var n int64
+			s.row("SELECT coalesce(sum(records), 0) FROM deliveries WHERE "+where.text, where.args, &n)
+			total += n
+		}
+	})
+	return total, err
 }
 
 // delivery returns the row with this id, or one with no positions if it has been purged.
@@ -123,52 +299,4 @@ func (s *session) delivery(id int64) Delivery {
 		return d
 	}
 	return Delivery{}
-}
-
-// An Event is something that happened to a message.
-type Event struct {
-	Time   time.Time `json:"time"`
-	Port   string    `json:"port"`
-	What   string    `json:"what"`
-	Detail string    `json:"detail,omitzero"`
-}
-
-// History returns what has gone wrong with a message and what was done about it, oldest first.
-func (b *Box) History(id message.ID) (events []Event, err error) {
-	err = b.read(func(s *session) {
-		var e Event
-		var positions Positions
-		for range s.rows("SELECT positions, at, port, what, detail FROM events WHERE interchange = ? AND first <= ? AND last >= ? ORDER BY id",
-			with(id.Interchange, id.Position, id.Position), &positions, millis{&e.Time}, &e.Port, &e.What, &e.Detail) {
-			if positions.Has(id.Position) {
-				events = append(events, e)
-			}
-		}
-	})
-	return events, err
-}
-
-// ErrNoMessage means that an ID names nothing in the store.
-var ErrNoMessage = errors.New("there is no such message; it may have been purged")
-
-// Original returns a message as it was first stored, before any correction.
-func (b *Box) Original(id message.ID) (original message.Message, err error) {
-	d := Delivery{Positions: Span(id.Position, 1)}
-	err = b.read(func(s *session) {
-		var chunk int64
-		var positions Positions
-		for range s.rows("SELECT id, positions FROM chunks WHERE interchange = ? ORDER BY id", with(id.Interchange), &chunk, &positions) {
-			if positions.Has(id.Position) {
-				d.chunk.id = chunk
-				break
-			}
-		}
-	})
-	if err != nil {
-		return original, err
-	} else if d.chunk.id == 0 {
-		return original, ErrNoMessage
-	}
-	err = b.Read(&d, func(m message.Message) { original = m })
-	return original, err
 }

@@ -1,5 +1,7 @@
 package messagebox
 
+import "time"
+
 // A session is a connection, which it makes when it is first needed. After a failure
 // it does nothing more, and err says why.
 //
@@ -8,7 +10,9 @@ type session struct {
 	db         database
 	conn       connection
 	err        error
-	lastSerial int64 // of this transaction, or 0
+	lastSerial int64     // of this transaction, or 0
+	meter      meter     // of this transaction
+	trimmed    time.Time // when it last forgot old throughput
 }
 
 // A connection keeps its prepared statements.

@@ -96,26 +96,20 @@ type Status struct {
 	StoreBytes  int64       `json:"storeBytes"`
 	Groups      GroupCounts `json:"groups"`
 	Ports       []Account   `json:"ports"`
+	Backlogs    []Backlog   `json:"backlogs"`
+	Locations   []Arrival   `json:"locations"`
 	Troubles    []Trouble   `json:"troubles"`
 	// Interchanges are the newest first.
 	Interchanges []Ledger `json:"interchanges"`
 }
 
-// A Ledger accounts for one interchange.
-type Ledger struct {
-	ID       string    `json:"id"`
-	Port     string    `json:"port"`
-	Location string    `json:"location"`
-	Source   string    `json:"source"`
-	Received time.Time `json:"received"`
-	// Parent is the interchange that it was resumed, split or aggregated from.
-	Parent string `json:"parent,omitzero"`
-	// Records were extracted from it. There are none if it failed as a whole.
-	Records int64 `json:"records"`
-	Counts
-	Subscribers []Account `json:"subscribers"`
-	// Balanced means that every record is accounted for, and by no subscription twice.
-	Balanced bool `json:"balanced"`
+// A Backlog is the pending messages of one subscriber, but for those that are in a group or behind their convoy.
+type Backlog struct {
+	Direction Stage  `json:"direction"`
+	Port      string `json:"port"`
+	Messages  int64  `json:"messages"`
+	// Since is when the oldest of them was received.
+	Since time.Time `json:"since"`
 }
 
 // Status sums up the store, with the ledgers of the latest few interchanges or, if one is named, of that one.
@@ -123,71 +117,36 @@ func (b *Box) Status(latest int, only message.InterchangeID) (*Status, error) {
 	st := &Status{Running: b.Running()}
 	return st, b.snapshot(func(s *session) {
 		var (
-			q     Queue
-			state State
-			n     int64
+			q       Queue
+			state   State
+			n       int64
+			attempt string
+			oldest  message.InterchangeID
 		)
-		for range s.rows(`SELECT stage, port, state, records FROM tallies
-			UNION ALL SELECT stage, port, 'pending', sum(records) FROM deliveries WHERE state = 'pending' GROUP BY stage, port
-			UNION ALL SELECT stage, port, 'suspended', sum(records) FROM deliveries WHERE state = 'suspended' GROUP BY stage, port`,
-			nil, &q.Stage, &q.Port, &state, &n) {
+		for range s.rows(`SELECT stage, port, state, records, '', '' FROM tallies
+			UNION ALL SELECT stage, port, 'pending', sum(records), attempt, min(interchange) FROM deliveries WHERE state = 'pending' GROUP BY stage, port, attempt
+			UNION ALL SELECT stage, port, 'suspended', sum(records), '', '' FROM deliveries WHERE state = 'suspended' GROUP BY stage, port`,
+			nil, &q.Stage, &q.Port, &state, &n, &attempt, &oldest) {
 			st.add(state, n)
-			(*accounts)(&st.Ports).add(q, state, n)
+			if (*accounts)(&st.Ports).add(q, state, n); state == Pending && attempt != parked {
+				more := Backlog{Direction: q.Direction(), Port: q.Port, Messages: n}
+				s.row("SELECT received FROM interchanges WHERE id = ?", with(oldest), millis{&more.Since})
+				st.addBacklog(more)
+			}
 		}
-		st.Troubles, st.Groups = s.troubles(), s.groupCounts()
+		st.Troubles, st.Groups, st.Locations = s.troubles(), s.groupCounts(), s.arrivals()
 		s.row("SELECT count(*) FROM interchanges WHERE state <> 'published' AND state <> 'discarded'", nil, &st.Unpublished)
-		st.StoreBytes, _ = s.usage()
-		if only != "" {
-			st.Interchanges = s.ledgers("AND id = ?", only)
-		} else {
-			st.Interchanges = s.ledgers("ORDER BY id DESC LIMIT ?", latest)
+		if st.StoreBytes, _ = s.usage(); latest > 0 || only != "" {
+			st.Interchanges = s.ledgers(LedgerQuery{ID: only, Limit: latest})
 		}
 	})
 }
 
-func (s *session) ledgers(which string, args ...any) (ledgers []Ledger) {
-	var i message.Interchange
-	var n int64
-	for range s.rows("SELECT "+interchangeColumns+", records FROM interchanges i WHERE state = 'published' "+which, args,
-		append(interchangeFields(&i), &n)...) {
-		l := Ledger{ID: i.ID.GUID(), Port: i.Port, Location: i.Location, Source: i.Source, Received: i.Received, Records: n}
-		if i.Parent != "" {
-			l.Parent = i.Parent.GUID()
-		}
-		s.audit(&l, i.ID)
-		ledgers = append(ledgers, l)
+func (st *Status) addBacklog(more Backlog) {
+	i := slices.IndexFunc(st.Backlogs, func(b Backlog) bool { return b.Direction == more.Direction && b.Port == more.Port })
+	if i < 0 {
+		st.Backlogs = append(st.Backlogs, more)
+	} else if st.Backlogs[i].Messages += more.Messages; more.Since.Before(st.Backlogs[i].Since) {
+		st.Backlogs[i].Since = more.Since
 	}
-	return ledgers
-}
-
-// audit counts an interchange's deliveries, and checks them against its records position by position.
-func (s *session) audit(l *Ledger, id message.InterchangeID) {
-	type subscription struct {
-		direction    Stage
-		port, via    string
-		step, caller string
-		copy         int
-		trail        message.Trail
-		failure      message.Failure
-	}
-	anyone, each := bitset{}, map[subscription]bitset{}
-	l.Balanced = true
-	for d := range s.deliveries("interchange = ?", id) {
-		l.add(d.State, d.Positions.Count())
-		(*accounts)(&l.Subscribers).add(d.Queue, d.State, d.Positions.Count())
-		if d.State == Resolved {
-			continue
-		}
-		key := subscription{direction: d.Direction(), port: d.Port, via: d.Via, step: d.Step, caller: d.Caller, copy: d.Copy, trail: d.Trail}
-		if d.Failure != nil {
-			key.failure = *d.Failure
-		}
-		if each[key] == nil {
-			each[key] = bitset{}
-		}
-		if anyone.add(d.Positions); !each[key].add(d.Positions) {
-			l.Balanced = false
-		}
-	}
-	l.Balanced = l.Balanced && anyone.isOneTo(l.Records)
 }

@@ -2,11 +2,12 @@ package operator
 
 import (
 	"context"
+	"fmt"
 	"slices"
-	"time"
+	"strconv"
 
-	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/messagebox"
+	"github.com/sheaf-engine/sheaf/internal/spelling"
 )
 
 // A Request is to resume or terminate messages.
@@ -38,72 +39,88 @@ type Outcome struct {
 	Preview string  `json:"preview,omitzero"`
 }
 
-// A Cause is the messages at one port whose failures differ only in position or value.
-type Cause struct {
-	// Kind selects them.
-	Kind      string           `json:"kind"`
-	Direction messagebox.Stage `json:"direction"`
-	Port      string           `json:"port"`
-	// Pattern is what their failures have in common, and Cause is that of the message whose ID is First.
-	Pattern  string `json:"pattern"`
-	Cause    string `json:"cause"`
-	Messages int64  `json:"messages"`
-	First    string `json:"first"`
-	// Oldest and Latest are when they came to their state.
-	Oldest time.Time `json:"oldest"`
-	Latest time.Time `json:"latest"`
-}
+const previewedCauses = 20
 
-// Causes are those of suspended messages, the commonest first.
-type Causes struct {
-	// Messages counts all that are selected, though More says that there are further causes.
-	Messages int64   `json:"messages"`
-	Causes   []Cause `json:"causes"`
-	More     bool    `json:"more"`
-}
-
-// Causes groups the suspended messages that are selected, and returns up to limit of the groups.
-func (o *Operator) Causes(ctx context.Context, s Selection, _ int) (*Causes, error) {
-	out, err := o.Terminate(ctx, Request{Selection: s, All: true, DryRun: true})
-	return &Causes{Messages: out.Selected, Causes: out.Groups}, err
-}
-
-// Resume sends messages on from where they stopped. With an error, the outcome says how many had been.
+// Resume sends messages on from where they stopped.
 func (o *Operator) Resume(ctx context.Context, r Request) (*Outcome, error) {
-	return o.change(ctx, &r, messagebox.Resume(actor(ctx), r.To))
+	return o.change(ctx, &r, messagebox.Resume(actor(ctx), r.String(), r.To))
 }
 
 // Terminate gives messages up for good.
 func (o *Operator) Terminate(ctx context.Context, r Request) (*Outcome, error) {
-	return o.change(ctx, &r, messagebox.Terminate(actor(ctx)))
+	if r.To != "" || r.Body != nil {
+		return nil, errorf(ErrUsage, "only messages that are resumed can be given another port or body")
+	}
+	return o.change(ctx, &r, messagebox.Terminate(actor(ctx), r.String()))
 }
 
-func (o *Operator) change(ctx context.Context, r *Request, op messagebox.Operation) (*Outcome, error) {
-	out := &Outcome{DryRun: r.DryRun}
-	q, err := r.query(ChangedStates(), "suspended")
+func (r *Request) query() (q messagebox.Query, err error) {
+	if !r.All && !r.Narrowed() && !r.DryRun {
+		return q, errorf(ErrUsage, "say which messages: give their IDs, or select by port, interchange, property, cause or kind, or ask for all")
+	}
+	if q, err = r.Selection.query(ChangedStates(), "suspended"); err == nil && r.Preview != "" {
+		if q.AsOf, err = strconv.ParseInt(r.Preview, 10, 64); err != nil || q.AsOf <= 0 {
+			err = errorf(ErrUsage, "expected the preview that a dry run gave but found %q", r.Preview)
+		}
+	}
+	return q, err
+}
+
+// change always counts first, and then touches only what it counted.
+func (o *Operator) change(ctx context.Context, r *Request, op *messagebox.Operation) (*Outcome, error) {
+	q, err := r.query()
+	if err != nil {
+		return nil, err
+	}
+	out, tally := &Outcome{DryRun: r.DryRun}, &messagebox.Tally{Mark: messagebox.FirstMark, Missed: q.IDs}
+	err = o.with(func(box *messagebox.Box) (err error) {
+		limit := previewedCauses
+		if r.To != "" {
+			limit = messagebox.MostCauses
+		}
+		if tally, err = box.Tally(ctx, q, limit); err != nil {
+			return err
+		}
+		q.AsOf, out.Selected, out.Running = tally.Mark, tally.Messages, box.Running()
+		out.Groups = viewCauses(box, tally.Causes[:min(len(tally.Causes), previewedCauses)])
+		switch err = o.checkHeir(r.To, tally.Causes); {
+		case err != nil:
+			return err
+		case out.Selected == 0:
+		case r.Body != nil:
+			return o.correct(ctx, box, op, q, r)
+		case !r.DryRun:
+			return box.Apply(ctx, op, q)
+		}
+		return nil
+	})
+	if out.Changed = op.Count; err != nil && out.Changed > 0 {
+		return out, fmt.Errorf("%w\n%s had been %s before that", err, spelling.Plural(out.Changed, "message"), op.What)
+	} else if err == nil && out.Selected == 0 {
+		err = o.misspelt(&r.Selection)
+	}
 	if err != nil {
 		return out, err
 	}
-	return out, o.with(func(box *messagebox.Box) error {
-		var selected []messagebox.Delivery
-		err := box.Search(q, func(d messagebox.Delivery) error {
-			n := d.Positions.Count()
-			selected, out.Selected = append(selected, d), out.Selected+n
-			if i := slices.IndexFunc(out.Groups, func(g Cause) bool { return g.Port == d.Port && g.Cause == d.Note }); i >= 0 {
-				out.Groups[i].Messages += n
-			} else if len(out.Groups) < 20 {
-				out.Groups = append(out.Groups, Cause{"", d.Direction(), d.Port, d.Note, d.Note, n,
-					message.ID{Interchange: d.Interchange, Position: d.Positions[0].From}.String(), d.Changed, d.Changed})
-			}
-			return nil
-		})
-		switch out.Running = box.Running(); {
-		case err != nil:
-		case r.Body != nil:
-			out.Changed, err = o.correct(ctx, box, op, r, selected)
-		case !r.DryRun:
-			out.Changed, err = box.Apply(op, selected)
+	if r.DryRun {
+		out.Preview = strconv.FormatInt(tally.Mark, 10)
+	}
+	for i := 0; r.Interchange == "" && i < len(tally.Missed); i++ {
+		out.Missed = append(out.Missed, tally.Missed[i].String())
+	}
+	return out, nil
+}
+
+// checkHeir refuses to hand messages to a port that could not take them.
+func (o *Operator) checkHeir(port string, causes []messagebox.Cause) error {
+	for i := 0; port != "" && i < len(causes); i++ {
+		app, err := o.app()
+		if err != nil {
+			return err
+		} else if d := &causes[i].Example; !slices.Contains(app.Ports(d.Direction()), port) {
+			return errorf(ErrRefused, "a message at %s can only go to another of that kind, and there is none named %s; %s",
+				messagebox.Queue{Stage: d.Direction(), Port: d.Port}, port, spelling.Advice(port, app.Ports(d.Direction())))
 		}
-		return err
-	})
+	}
+	return nil
 }

@@ -3,6 +3,8 @@ package operator
 import (
 	"context"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/sheaf-engine/sheaf/internal/engine"
@@ -22,6 +24,10 @@ type Flow struct {
 	// Nodes are the locations, processes, aggregators and send ports, in that order.
 	Nodes []Node        `json:"nodes"`
 	Edges []engine.Edge `json:"edges"`
+	// Ports has the counts of every port that has had a message, even one that is gone.
+	Ports []messagebox.Account `json:"ports"`
+	// Hosts counts the engines that are running.
+	Hosts int `json:"hosts"`
 	// Troubles are all that there are, of which some may belong to no node.
 	Troubles []messagebox.Trouble `json:"troubles"`
 }
@@ -40,7 +46,7 @@ type Node struct {
 	Interchanges int64     `json:"interchanges"`
 	Records      int64     `json:"records"`
 	LastReceived time.Time `json:"lastReceived,omitzero"`
-	// Trouble is what keeps it from its work.
+	// Trouble is what keeps it from its work, other than being stopped.
 	Trouble      string    `json:"trouble,omitzero"`
 	TroubleSince time.Time `json:"troubleSince,omitzero"`
 }
@@ -55,20 +61,54 @@ func (o *Operator) Flow() (*Flow, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, _ := filepath.Abs(app.Config.Dir)
-	f := &Flow{Name: filepath.Base(dir), Time: time.Now(), Counts: status.Counts, Running: status.Running, StoreBytes: status.StoreBytes, Groups: status.Groups, Troubles: status.Troubles}
-	parts, edges := app.Graph()
-	f.Edges = edges
-	for _, p := range parts {
-		n := Node{Part: p, Stopped: p.Disabled}
-		for _, a := range status.Ports {
-			if a.Direction == p.Direction && a.Port == p.Port {
-				n.Counts, n.Backlog = a.Counts, a.Pending
-			}
+	dir, _ := filepath.Abs(app.Config.Dir) // without it, the application has no name
+	f := &Flow{
+		Name: filepath.Base(dir), Time: time.Now().UTC(), Counts: status.Counts, Running: status.Running, StoreBytes: status.StoreBytes,
+		Groups: status.Groups, Troubles: status.Troubles, Ports: status.Ports, Hosts: len(status.Hosts),
+	}
+	var parts []engine.Part
+	parts, f.Edges = o.graph(app)
+	for i, p := range parts {
+		n := Node{Part: p, Stopped: p.Disabled || slices.Contains(status.Stopped, p.ID)}
+		if i == 0 || parts[i-1].Port != p.Port || parts[i-1].Direction != p.Direction {
+			n.addCounts(status)
 		}
+		n.addActivity(status)
 		f.Nodes = append(f.Nodes, n)
 	}
 	return f, nil
+}
+
+// graph is worked out once, as that takes time in the square of the number of subscriptions.
+func (o *Operator) graph(app *engine.App) ([]engine.Part, []engine.Edge) {
+	o.drawn.Do(func() { o.parts, o.edges = app.Graph() })
+	return o.parts, o.edges
+}
+
+func (n *Node) addCounts(status *Status) {
+	for _, a := range status.Ports {
+		if a.Direction == n.Direction && a.Port == n.Port {
+			n.Counts = a.Counts
+		}
+	}
+	for _, b := range status.Backlogs {
+		if b.Direction == n.Direction && b.Port == n.Port {
+			n.Backlog, n.BacklogSince = b.Messages, b.Since
+		}
+	}
+}
+
+func (n *Node) addActivity(status *Status) {
+	for _, a := range status.Locations {
+		if a.Port == n.Port && a.Location == n.Location {
+			n.Interchanges, n.Records, n.LastReceived = a.Interchanges, a.Records, a.Latest
+		}
+	}
+	for _, t := range status.Troubles {
+		if ours := t.Of == n.ID || strings.HasPrefix(t.Of, n.ID+", "); ours && n.Trouble == "" && !n.Stopped {
+			n.Trouble, n.TroubleSince = t.Cause, t.Since
+		}
+	}
 }
 
 // Throughput is how much has moved in each of a row of equal periods, on all hosts together.
@@ -80,21 +120,20 @@ type Throughput struct {
 }
 
 // A Period counts the records received, and the messages delivered and suspended, from a time.
-type Period struct {
-	Start     time.Time `json:"start"`
-	Received  int64     `json:"received"`
-	Delivered int64     `json:"delivered"`
-	Suspended int64     `json:"suspended"`
-}
+type Period = messagebox.Period
 
 // Throughput covers the span up to now, of at most 48 hours, in about 120 periods of at least ten seconds.
 func (o *Operator) Throughput(span time.Duration) (*Throughput, error) {
-	step := max(10*time.Second, (span / 120).Truncate(10*time.Second))
-	t := &Throughput{Seconds: int64(step.Seconds())}
-	for at := time.Now().Add(step - span).Truncate(step); at.Before(time.Now()); at = at.Add(step) {
-		t.Periods = append(t.Periods, Period{Start: at})
+	if span <= 0 || span > messagebox.ThroughputKept {
+		return nil, errorf(ErrUsage, "expected a span of at most 48h, such as 15m, but found %v", span)
 	}
-	return t, nil
+	length := max(messagebox.Tick, (span / 120).Round(messagebox.Tick))
+	n := int((span + length - 1) / length)
+	t := &Throughput{int64(length.Seconds()), messagebox.Periods(length, n)}
+	return t, o.with(func(box *messagebox.Box) (err error) {
+		t.Periods, err = box.Throughput(length, n)
+		return err
+	})
 }
 
 // Explain says what the application would do with an input, and changes nothing. The input's name is tried against
@@ -104,5 +143,9 @@ func (o *Operator) Explain(ctx context.Context, in pipeline.Input, location stri
 	if err != nil {
 		return nil, err
 	}
-	return app.Explain(ctx, in, in.Name, location)
+	x, err := app.Explain(ctx, in, in.Name, location)
+	if err != nil {
+		return nil, classified{err, ErrUsage} // it asks nothing of the store, so the input or the location is at fault
+	}
+	return x, nil
 }

@@ -2,8 +2,10 @@ package operator
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/sheaf-engine/sheaf/internal/messagebox"
@@ -14,6 +16,8 @@ import (
 type GroupRequest struct {
 	IDs        []int64 `json:"ids,omitzero"`
 	Aggregator string  `json:"aggregator,omitzero"`
+	// Interchange is the one that all their members come from.
+	Interchange string `json:"interchange,omitzero"`
 	// State is among GroupStates.
 	State string `json:"state,omitzero"`
 	// Page bounds what is listed, but not what is released or cancelled.
@@ -21,6 +25,11 @@ type GroupRequest struct {
 	// All must be set to release or cancel with nothing selected. DryRun changes nothing.
 	All    bool `json:"all,omitzero"`
 	DryRun bool `json:"dryRun,omitzero"`
+}
+
+// Narrowed reports whether it leaves out any group.
+func (r *GroupRequest) Narrowed() bool {
+	return len(r.IDs) > 0 || r.Aggregator+r.Interchange+r.State != ""
 }
 
 // GroupStates are those by which groups can be selected.
@@ -59,40 +68,68 @@ type Group struct {
 }
 
 // Groups lists them.
-func (o *Operator) Groups(r GroupRequest) (*Groups, error) { return o.groups(&r, nil) }
+func (o *Operator) Groups(r GroupRequest) (*Groups, error) { return o.groups(&r, nil, nil) }
 
 // Release publishes groups as they stand, marked as partial if they lack members.
 func (o *Operator) Release(ctx context.Context, r GroupRequest) (*Groups, error) {
-	return o.groups(&r, func(box *messagebox.Box, ids []int64) (int64, error) { return box.Release(ids, actor(ctx)) })
+	return o.groups(&r, &messagebox.Change{Who: actor(ctx), What: "released"}, (*messagebox.Box).Release)
 }
 
 // Cancel terminates the members of groups.
 func (o *Operator) Cancel(ctx context.Context, r GroupRequest) (*Groups, error) {
-	return o.groups(&r, func(box *messagebox.Box, ids []int64) (int64, error) { return box.Cancel(ids, actor(ctx)) })
+	return o.groups(&r, &messagebox.Change{Who: actor(ctx), What: "cancelled"}, (*messagebox.Box).Cancel)
 }
 
-func (o *Operator) groups(r *GroupRequest, change func(*messagebox.Box, []int64) (int64, error)) (*Groups, error) {
-	q := messagebox.GroupQuery{IDs: r.IDs, Aggregator: r.Aggregator, State: messagebox.GroupState(r.State)}
+func (r *GroupRequest) query() (q messagebox.GroupQuery, err error) {
+	q = messagebox.GroupQuery{IDs: r.IDs, Aggregator: r.Aggregator, State: messagebox.GroupState(r.State)}
 	if err := oneOf("the state", r.State, GroupStates()); err != nil && r.State != "" {
-		return nil, err
+		return q, err
 	}
-	if change == nil {
-		q.Limit = r.probe()
+	q.Origin, err = parseInterchange(r.Interchange)
+	return q, err
+}
+
+func (r *GroupRequest) subject(ids []int64) string {
+	if len(ids) == 1 {
+		return fmt.Sprint("group ", ids[0])
+	} else if len(r.IDs) > 0 {
+		return "groups " + strings.Trim(fmt.Sprint(ids[:min(len(ids), 20)]), "[]")
+	}
+	return "all" + prefixed(" ", r.State) + " groups" + prefixed(" of interchange ", r.Interchange) + prefixed(" at ", r.Aggregator)
+}
+
+// groups lists a page as it stands and then, unless c is nil, makes that change to all that are selected.
+func (o *Operator) groups(r *GroupRequest, c *messagebox.Change, change func(*messagebox.Box, *messagebox.Change, []int64) error) (*Groups, error) {
+	q, err := r.query()
+	page := q
+	if page.Limit = r.probe(); err == nil {
+		page.After, err = r.number()
+	}
+	if err != nil {
+		return nil, err
+	} else if c != nil && !r.All && !r.Narrowed() && !r.DryRun {
+		return nil, errorf(ErrUsage, "say which groups: give their numbers, or select by aggregator, interchange or state, or ask for all")
 	}
 	result := new(Groups)
 	var reports []messagebox.GroupReport
-	err := o.with(func(box *messagebox.Box) (err error) {
-		reports, err = box.Groups(q)
-		var ids []int64
-		for _, g := range reports {
-			ids = append(ids, g.ID)
-		}
-		if result.Running = box.Running(); err != nil || change == nil {
+	err = o.with(func(box *messagebox.Box) (err error) {
+		result.Running = box.Running()
+		if reports, err = box.Groups(page); err != nil || c == nil && len(r.IDs) == 0 {
 			return err
 		}
-		if result.Selected = int64(len(ids)); !r.DryRun {
-			result.Changed, err = change(box, ids)
+		ids, err := box.GroupIDs(q)
+		for _, id := range r.IDs {
+			if _, found := slices.BinarySearch(ids, id); err == nil && !found {
+				err = errorf(ErrNotFound, "found no group %d; it may have been published or cancelled, or be of another aggregator or state", id)
+			}
 		}
+		if err != nil || c == nil {
+			return err
+		}
+		if result.Selected, c.Subject = int64(len(ids)), r.subject(ids); !r.DryRun {
+			err = change(box, c, ids)
+		}
+		result.Changed = c.Count
 		return err
 	})
 	if err == nil && len(reports) == 0 {

@@ -1,9 +1,10 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"strconv"
+	"strings"
 	"time"
 
 	"github.com/sheaf-engine/sheaf/internal/message"
@@ -82,38 +83,67 @@ func (o *Operator) Search(ctx context.Context, l Listing, visit func(*Message) e
 	if err != nil {
 		return paging, err
 	}
-	skip, _ := strconv.Atoi(l.After)
-	if l.Limit > 0 {
-		q.Limit = int64(skip + l.probe())
+	if q.After, err = messagebox.ParseCursor(l.After); err != nil && l.After != "" {
+		return paging, l.misread()
 	}
-	found := 0
+	if len(l.IDs) == 0 { // or else some of what is found is not listed
+		q.Limit = int64(l.probe())
+	}
+	var last messagebox.Cursor
+	var progress Progress
 	err = o.with(func(box *messagebox.Box) error {
 		troubles, err := box.Troubles()
 		if err != nil {
 			return err
 		}
-		return each(box, q, l.Original, func(d *messagebox.Delivery, m *message.Message) error {
-			if found++; found <= skip || d.State == messagebox.Resolved && m.Position > 0 {
+		list := func(d *messagebox.Delivery, m *message.Message, size int64) error {
+			if d.State == messagebox.Resolved && m.Position > 0 {
 				return nil
-			} else if l.Limit > 0 && found > skip+l.Limit {
-				paging = Paging{true, strconv.Itoa(skip + l.Limit)}
-				return nil
+			} else if l.Limit > 0 && progress.Found == int64(l.Limit) {
+				return errPageFull
 			}
-			v := view(d, m, m.Size(), troubles)
+			v := view(d, m, size, troubles)
 			if l.Detail {
 				if err := v.addDetail(ctx, box, m); err != nil {
 					return err
 				}
 			}
+			progress.Found, last = progress.Found+1, d.Cursor(m.Position)
 			return visit(&v)
-		})
+		}
+		if q.Passed = reporter(box, q, &progress, l.Progress); l.Detail || l.Original {
+			return each(ctx, box, q, l.Original, func(d *messagebox.Delivery, m *message.Message) error { return list(d, m, m.Size()) })
+		}
+		return skim(ctx, box, q, list)
 	})
-	if err == nil && found == 0 && len(l.IDs) > 0 {
-		err = errNoMessage
-	} else if err == nil && found == 0 {
+	if errors.Is(err, errPageFull) {
+		return Paging{true, last.String()}, nil
+	}
+	if err == nil && progress.Found == 0 && l.After == "" {
+		if len(l.IDs) > 0 {
+			return paging, errNoMessage
+		}
 		err = o.misspelt(&l.Selection)
 	}
 	return paging, err
+}
+
+var errPageFull = errors.New("the page is full")
+
+// reporter keeps count of a search, and tells of it. One that is soon over is spared working out its total.
+func reporter(box *messagebox.Box, q messagebox.Query, p *Progress, tell func(Progress)) func(passed int64) {
+	const interval = 150 * time.Millisecond
+	told := time.Now()
+	return func(passed int64) {
+		if tell != nil && time.Since(told) > interval {
+			if p.Total == 0 {
+				p.Total, _ = box.Extent(q) // the search will meet any failure too
+			}
+			p.Total, told = max(p.Total, p.Read+passed), time.Now()
+			tell(*p)
+		}
+		p.Read += passed
+	}
 }
 
 func (s *Selection) listingQuery() (messagebox.Query, error) {
@@ -124,8 +154,9 @@ func (s *Selection) listingQuery() (messagebox.Query, error) {
 	return q, err
 }
 
-func each(box *messagebox.Box, q messagebox.Query, original bool, visit func(*messagebox.Delivery, *message.Message) error) error {
-	return box.Search(q, func(d messagebox.Delivery) (err error) {
+// each visits the selected messages, whole.
+func each(ctx context.Context, box *messagebox.Box, q messagebox.Query, original bool, visit func(*messagebox.Delivery, *message.Message) error) error {
+	return box.Search(ctx, q, func(d messagebox.Delivery) (err error) {
 		readErr := box.Read(&d, func(m message.Message) {
 			if err == nil && original {
 				m, err = box.Original(m.ID())
@@ -135,7 +166,20 @@ func each(box *messagebox.Box, q messagebox.Query, original bool, visit func(*me
 				err = visit(&d, &m)
 			}
 		})
-		return errors.Join(readErr, err)
+		return cmp.Or(err, box.UnlessPurged(&d, readErr))
+	})
+}
+
+// skim is each without the bodies.
+func skim(ctx context.Context, box *messagebox.Box, q messagebox.Query, visit func(d *messagebox.Delivery, m *message.Message, size int64) error) error {
+	skimmer := messagebox.Skimmer{Box: box}
+	return box.Search(ctx, q, func(d messagebox.Delivery) (err error) {
+		readErr := skimmer.Skim(&d, func(m *message.Message, size int64) {
+			if err == nil {
+				err = visit(&d, m, size)
+			}
+		})
+		return cmp.Or(err, box.UnlessPurged(&d, readErr))
 	})
 }
 
@@ -144,8 +188,12 @@ func view(d *messagebox.Delivery, m *message.Message, size int64, troubles []mes
 		ID: m.ID().String(), Interchange: d.Interchange.GUID(), Position: m.Position, Source: m.Interchange.Source, Received: m.Interchange.Received,
 		Type: m.Type, Size: size, Direction: d.Direction(), Port: d.Port, Via: d.Via, State: d.State, Changed: d.Changed, Cause: m.Cause(d.Note),
 	}
-	if m.Fault != nil && m.Fault.Located {
-		v.Line, v.Column = m.Fault.Line(), m.Fault.Column()
+	fault := m.Fault
+	if m.Position == 0 && d.State == messagebox.Suspended {
+		fault = parseFault(strings.TrimPrefix(d.Note, v.Source+":"))
+	}
+	if fault != nil && fault.Located {
+		v.Line, v.Column = fault.Line(), fault.Column()
 	}
 	if d.Trail != "" {
 		v.Trail = d.Trail.Hops()

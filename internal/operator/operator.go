@@ -7,10 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sheaf-engine/sheaf/internal/config"
 	"github.com/sheaf-engine/sheaf/internal/engine"
+	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/messagebox"
 )
 
@@ -21,30 +24,41 @@ type Operator struct {
 	app  func() (*engine.App, error)
 	open func() (*messagebox.Box, error)
 
+	loaded atomic.Pointer[engine.App]
+
+	drawn sync.Once
+	parts []engine.Part
+	edges []engine.Edge
+
 	mu  sync.Mutex
 	box *messagebox.Box
 }
 
 // At returns the operator of the application in a folder. Nothing is read until it is needed.
 func At(path string) *Operator {
-	return &Operator{
-		app: sync.OnceValues(func() (*engine.App, error) { return engine.Load(path, slog.New(slog.DiscardHandler)) }),
-		open: func() (*messagebox.Box, error) {
-			store, err := config.StoreOf(path)
-			if err != nil {
-				return nil, err
-			}
-			return messagebox.Open(store)
-		},
-	}
+	o := &Operator{open: func() (*messagebox.Box, error) {
+		store, err := config.StoreOf(path)
+		if err != nil {
+			return nil, err
+		}
+		return messagebox.Open(store)
+	}}
+	o.app = sync.OnceValues(func() (*engine.App, error) {
+		app, err := engine.Load(path, slog.New(slog.DiscardHandler))
+		o.loaded.Store(app)
+		return app, err
+	})
+	return o
 }
 
 // Of returns the operator of an application that has been loaded.
 func Of(app *engine.App) *Operator {
-	return &Operator{
+	o := &Operator{
 		app:  func() (*engine.App, error) { return app, nil },
-		open: func() (*messagebox.Box, error) { return messagebox.Open(app.Config.Path(app.Config.Store)) },
+		open: func() (*messagebox.Box, error) { return messagebox.Open(app.Config.StoreAddress()) },
 	}
+	o.loaded.Store(app)
+	return o
 }
 
 // Close waits for nothing: every call must have returned.
@@ -60,9 +74,19 @@ func (o *Operator) store() (box *messagebox.Box, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.box == nil {
-		o.box, err = o.open()
+		if o.box, err = o.open(); err == nil {
+			o.box.Counterpart = o.counterpart
+		}
 	}
 	return o.box, err
+}
+
+// counterpart lets filters know the properties of what is read, once the application has been loaded.
+func (o *Operator) counterpart(p *message.Property) *message.Property {
+	if app := o.loaded.Load(); app != nil {
+		return app.Counterpart(p)
+	}
+	return nil
 }
 
 // with takes an application that has never run for one with no messages, and does not call use.
@@ -138,6 +162,18 @@ func (p Page) probe() int {
 		return 0
 	}
 	return p.Limit + 1
+}
+
+// number reads After where that is an ID.
+func (p Page) number() (n int64, err error) {
+	if n, err = strconv.ParseInt(p.After, 10, 64); err != nil && p.After != "" {
+		return 0, p.misread()
+	}
+	return n, nil
+}
+
+func (p Page) misread() error {
+	return errorf(ErrUsage, "expected the next that the page before gave but found %q", p.After)
 }
 
 // Paging says how a listing goes on.

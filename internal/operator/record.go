@@ -2,9 +2,12 @@ package operator
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/messagebox"
@@ -34,16 +37,25 @@ type Ref struct {
 
 // Record returns one message. The ID of an interchange names its input, if that was kept whole.
 func (o *Operator) Record(ctx context.Context, ref Ref) (*Record, error) {
-	r := new(Record)
-	box, err := o.store()
-	if err != nil {
-		return nil, errNoMessage
+	var r *Record
+	err := o.with(func(box *messagebox.Box) (err error) {
+		r, err = o.record(ctx, box, ref)
+		return err
+	})
+	if err == nil && r == nil {
+		err = errNoMessage
 	}
+	return r, err
+}
+
+func (o *Operator) record(ctx context.Context, box *messagebox.Box, ref Ref) (*Record, error) {
 	troubles, err := box.Troubles()
 	if err != nil {
 		return nil, err
 	}
-	d, m, err := only(box, Selection{IDs: []string{ref.ID}, Port: ref.Port}, ref.Original, func(d *messagebox.Delivery, m *message.Message) {
+	app, _ := o.app() // without it no fault is found, but all else can be shown
+	r := new(Record)
+	f, err := only(ctx, box, Selection{IDs: []string{ref.ID}, Port: ref.Port}, ref.Original, func(d *messagebox.Delivery, m *message.Message) {
 		if d.State != messagebox.Resolved || m.Position == 0 {
 			r.Subscribers = append(r.Subscribers, view(d, m, m.Size(), troubles))
 		}
@@ -51,62 +63,70 @@ func (o *Operator) Record(ctx context.Context, ref Ref) (*Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Message = view(d, m, m.Size(), troubles)
-	if err := r.addDetail(ctx, box, m); err != nil {
+	r.Message = view(&f.Delivery, &f.message, f.message.Size(), troubles)
+	if err := r.addDetail(ctx, box, &f.message); err != nil {
 		return nil, err
 	}
-	r.Corrected = slices.ContainsFunc(r.History, func(e messagebox.Event) bool { return bytes.HasSuffix([]byte(e.Detail), []byte("corrected body")) })
-	if d.State == messagebox.Suspended {
-		r.Fault = o.locate(ctx, &r.Message, m)
+	r.Corrected = slices.ContainsFunc(r.History, func(e messagebox.Event) bool { return strings.HasSuffix(e.Detail, messagebox.CorrectedDetail) })
+	if app != nil && (f.State == messagebox.Suspended || ref.Original && f.message.Fault != nil) {
+		r.Fault = locate(ctx, app, f)
 	}
 	return r, nil
 }
 
 // WriteBody writes the body of the one message selected, byte for byte, whatever its size.
-func (o *Operator) WriteBody(_ context.Context, w io.Writer, s Selection, original bool) error {
+func (o *Operator) WriteBody(ctx context.Context, w io.Writer, s Selection, original bool) error {
 	box, err := o.store()
+	if errors.Is(err, messagebox.ErrNoStore) {
+		return classified{err, ErrNotFound}
+	} else if err != nil {
+		return err
+	}
+	f, err := only(ctx, box, s, original, func(*messagebox.Delivery, *message.Message) {})
 	if err != nil {
 		return err
 	}
-	_, m, err := only(box, s, original, func(*messagebox.Delivery, *message.Message) {})
-	if err != nil {
-		return err
-	}
-	return m.WriteBody(w)
+	return f.message.WriteBody(w)
 }
 
 // only visits each form of the one message selected, and returns the one to show.
-func only(box *messagebox.Box, s Selection, original bool, visit func(*messagebox.Delivery, *message.Message)) (
-	at *messagebox.Delivery, one *message.Message, err error,
-) {
+func only(ctx context.Context, box *messagebox.Box, s Selection, original bool, visit func(*messagebox.Delivery, *message.Message)) (f *form, err error) {
 	q, err := s.listingQuery()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	err = each(box, q, original, func(d *messagebox.Delivery, m *message.Message) error {
-		if one != nil && (one.Interchange.ID != m.Interchange.ID || one.Position != m.Position) {
+	// The form that is suspended is the one to correct. Failing that, the latest has any correction.
+	rank := func(d *messagebox.Delivery) int {
+		return map[messagebox.State]int{messagebox.Suspended: 1, messagebox.Resolved: -1}[d.State]
+	}
+	err = each(ctx, box, q, original, func(d *messagebox.Delivery, m *message.Message) error {
+		if f != nil && (f.Interchange != d.Interchange || f.message.Position != m.Position) {
 			return errorf(ErrUsage, "this needs one message, but there are several; give its ID")
 		}
-		// The last has any correction, but the form that is suspended is the one to correct.
-		if visit(d, m); one == nil || at.State != messagebox.Suspended {
-			at, one = d, m
+		if visit(d, m); f == nil || cmp.Or(cmp.Compare(rank(d), rank(&f.Delivery)), d.CompareForms(&f.Delivery)) >= 0 {
+			f = &form{*d, *m}
 		}
 		return nil
 	})
-	if err == nil && one == nil {
+	if err == nil && f == nil {
 		err = errNoMessage
 	}
-	return at, one, err
+	return f, err
+}
+
+func properties(m *message.Message) map[string]string {
+	all := map[string]string{}
+	for _, value := range m.Properties() {
+		all[value.Property.Key] = string(value.AppendCanonical(nil))
+	}
+	return all
 }
 
 // mostShown is how much of a body is shown among other things.
 const mostShown = 1 << 20
 
 func (v *Message) addDetail(ctx context.Context, box *messagebox.Box, m *message.Message) error {
-	v.Properties = map[string]string{}
-	for _, value := range m.Properties() {
-		v.Properties[value.Property.Key] = string(value.AppendCanonical(nil))
-	}
+	v.Properties = properties(m)
 	events, err := box.History(m.ID())
 	if err != nil {
 		return err

@@ -1,7 +1,9 @@
 package operator
 
 import (
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sheaf-engine/sheaf/internal/filter"
@@ -40,12 +42,39 @@ func (s *Selection) Narrowed() bool {
 	return len(s.IDs)+len(s.Properties) > 0 || s.Port+s.Interchange+s.Cause+s.Kind != ""
 }
 
+// String says what was selected, for the record of changes.
+func (s *Selection) String() string {
+	const mostNamed = 5
+	text := "all " + strings.Join(s.States, " and ") + " messages"
+	switch n := len(s.IDs); {
+	case n > mostNamed:
+		text = fmt.Sprintf("messages %s and %d more", strings.Join(s.IDs[:mostNamed], ", "), n-mostNamed)
+	case n > 1:
+		text = "messages " + strings.Join(s.IDs, ", ")
+	case n == 1:
+		text = "message " + s.IDs[0]
+	case len(s.States) == 0:
+		text = "all suspended messages"
+	}
+	return text + prefixed(" of interchange ", s.Interchange) + prefixed(" at ", s.Port) + prefixed(" of kind ", s.Kind) +
+		prefixed(" whose cause mentions ", s.Cause) + prefixed(" with ", strings.Join(s.Properties, " and "))
+}
+
 func parseID(text string) (message.ID, error) {
 	id, err := message.ParseID(text)
 	if err != nil {
 		return id, classified{err, ErrUsage}
 	}
 	return id, nil
+}
+
+// parseInterchange takes the ID of any of its messages too, or nothing.
+func parseInterchange(text string) (message.InterchangeID, error) {
+	if text == "" {
+		return "", nil
+	}
+	id, err := parseID(text)
+	return id.Interchange, err
 }
 
 func oneOf(what, found string, choices []string) error {
@@ -57,6 +86,9 @@ func oneOf(what, found string, choices []string) error {
 
 func (s *Selection) query(choices []string, usual ...string) (q messagebox.Query, err error) {
 	q = messagebox.Query{Port: s.Port, Cause: s.Cause}
+	if q.Kind, err = strconv.ParseInt(s.Kind, kindBase, 64); s.Kind != "" && (err != nil || q.Kind <= 0) {
+		return q, errorf(ErrUsage, "expected a kind, as the list of causes gives it, but found %q", s.Kind)
+	}
 	for _, text := range s.IDs {
 		id, err := parseID(text)
 		if q.IDs = append(q.IDs, id); err != nil {

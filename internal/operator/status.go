@@ -1,6 +1,8 @@
 package operator
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/sheaf-engine/sheaf/internal/message"
@@ -11,40 +13,61 @@ import (
 type Status struct {
 	messagebox.Status
 	Hosts []Host `json:"hosts"`
+	// Stopped are the IDs of what operators have stopped.
+	Stopped []string `json:"stopped"`
 }
 
 // Status has the ledgers of the latest few interchanges or, if one is named, of that one.
-func (o *Operator) Status(latest int, interchange string) (status *Status, err error) {
-	var only message.ID
-	if interchange != "" {
-		if only, err = parseID(interchange); err != nil {
-			return nil, err
-		}
+func (o *Operator) Status(latest int, interchange string) (*Status, error) {
+	status := new(Status)
+	only, err := parseInterchange(interchange)
+	if err != nil {
+		return status, err
 	}
-	status = new(Status)
 	err = o.with(func(box *messagebox.Box) error {
-		found, err := box.Status(latest, only.Interchange)
-		status.Status = *found
+		found, err := box.Status(latest, only)
+		if status.Status = *found; err != nil {
+			return err
+		}
+		controls, err := box.Controls()
+		for subject, c := range controls {
+			if c.Stopped {
+				status.Stopped = append(status.Stopped, subject.String())
+			}
+		}
+		if slices.Sort(status.Stopped); err == nil {
+			status.Hosts, err = o.Hosts()
+		}
 		return err
 	})
-	if err == nil && interchange != "" && len(status.Interchanges) == 0 {
-		err = errorf(ErrNotFound, "there is no interchange %s; it may have been purged", only.Interchange.GUID())
+	if err == nil && only != "" && len(status.Interchanges) == 0 {
+		err = noInterchange(only)
 	}
 	return status, err
 }
 
-// A Host is an engine that is running with the MessageBox.
-type Host struct {
-	Name    string    `json:"name"`
-	Started time.Time `json:"started"`
-	// Seen is when it last showed that it is alive.
-	Seen time.Time `json:"seen"`
-	// Duties are the locations, ports, processes and aggregators that it works for.
-	Duties []string `json:"duties"`
+func noInterchange(id message.InterchangeID) error {
+	return errorf(ErrNotFound, "there is no interchange %s; it may have been purged", id.GUID())
 }
 
-// Hosts returns them by name.
-func (o *Operator) Hosts() ([]Host, error) { return nil, nil }
+// A Host is an engine that is running with the MessageBox.
+type Host struct {
+	messagebox.HostReport
+	// Duties are all that it owns or shares.
+	Duties []string `json:"-"`
+}
+
+// Hosts returns them, oldest first.
+func (o *Operator) Hosts() (hosts []Host, err error) {
+	err = o.with(func(box *messagebox.Box) error {
+		reports, err := box.Hosts()
+		for _, h := range reports {
+			hosts = append(hosts, Host{h, slices.Concat(h.Owns, h.Shares)})
+		}
+		return err
+	})
+	return hosts, err
+}
 
 // An Interchange is one input, with its ledger.
 type Interchange struct {
@@ -81,24 +104,46 @@ type Interchanges struct {
 
 // Interchanges lists them.
 func (o *Operator) Interchanges(r InterchangeRequest) (*Interchanges, error) {
-	status, err := o.Status(r.Limit, "")
-	if err != nil {
+	q := messagebox.LedgerQuery{Port: r.Port, Location: r.Location, Source: r.Source, Since: r.Since, Until: r.Until, Limit: r.probe()}
+	if q.Having, q.Finished = messagebox.State(r.State), r.State == "finished"; r.State != "" {
+		if err := oneOf("the state", r.State, InterchangeStates()); err != nil {
+			return nil, err
+		}
+	}
+	var errParent, errAfter error
+	q.Parent, errParent = parseInterchange(r.Parent)
+	q.Before, errAfter = parseInterchange(r.After)
+	if err := cmp.Or(errParent, errAfter); err != nil {
 		return nil, err
 	}
+	found, err := o.ledgers(q)
 	page := new(Interchanges)
-	for _, l := range status.Interchanges {
-		page.Interchanges = append(page.Interchanges, viewInterchange(l))
-	}
-	return page, nil
+	page.Interchanges, page.Paging = cut(r.Page, found, func(i Interchange) string { return i.ID })
+	return page, err
 }
 
 // Interchange returns the one with this ID, or with a message of this ID.
-func (o *Operator) Interchange(id string) (*Interchange, error) {
-	status, err := o.Status(1, id)
+func (o *Operator) Interchange(text string) (*Interchange, error) {
+	id, err := parseID(text)
 	if err != nil {
 		return nil, err
 	}
-	return new(viewInterchange(status.Interchanges[0])), nil
+	found, err := o.ledgers(messagebox.LedgerQuery{ID: id.Interchange})
+	if len(found) == 0 {
+		return nil, cmp.Or(err, noInterchange(id.Interchange))
+	}
+	return &found[0], err
+}
+
+func (o *Operator) ledgers(q messagebox.LedgerQuery) (all []Interchange, err error) {
+	err = o.with(func(box *messagebox.Box) error {
+		found, err := box.Ledgers(q)
+		for _, l := range found {
+			all = append(all, viewInterchange(l))
+		}
+		return err
+	})
+	return all, err
 }
 
 func viewInterchange(l messagebox.Ledger) Interchange {
