@@ -12,13 +12,18 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sheaf-engine/sheaf/internal/console"
+	"github.com/sheaf-engine/sheaf/internal/console/api"
+	"github.com/sheaf-engine/sheaf/internal/console/metrics"
 	"github.com/sheaf-engine/sheaf/internal/engine"
+	"github.com/sheaf-engine/sheaf/internal/operator"
 )
 
 type runCommand struct {
 	output
 	once     bool
 	logLevel string
+	console  console.Options
 }
 
 func newRun() *cobra.Command {
@@ -32,13 +37,25 @@ until a signal stops it. The log goes to standard error.
 With --once, read each location now, finish all that can be finished, and exit: with 3 if anything
 was suspended, or with 1 if a location or a port is held up. The next run goes on from there.`,
 		Example: `  sheaf run billing
-  sheaf run billing --once --json`,
+  sheaf run billing --once --json
+  sheaf run billing --console 127.0.0.1:8470`,
 		Args: takesApp(false),
 		RunE: action(func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args[0]) }),
 	}
 	c.add(cmd)
 	cmd.Flags().BoolVar(&c.once, "once", false, "do what can be done now, and exit")
 	cmd.Flags().StringVar(&c.logLevel, "log-level", "info", "log at `LEVEL` and above: debug, info, warn or error")
+	cmd.Flags().StringVar(&c.console.Address, "console", "", "serve the console, the API and metrics at `ADDRESS`, such as 127.0.0.1:8470")
+	cmd.Flags().StringVar(&c.console.CertFile, "console-cert", "", "serve the console over TLS, with the PEM certificate in `FILE`; needed off loopback")
+	cmd.Flags().StringVar(&c.console.KeyFile, "console-key", "", "the certificate's PEM key is in `FILE`")
+	cmd.Flags().StringVar(&c.console.TokenFile, "console-token-file", "", "the console's token is in `FILE` (default: $SHEAF_CONSOLE_TOKEN, or one is generated)")
+	cmd.Flags().StringVar(&c.console.ReadTokenFile, "console-read-token-file", "", "a read-only token is in `FILE` (default: $SHEAF_CONSOLE_READ_TOKEN)")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if c.console.Address == "" && c.console != (console.Options{}) {
+			return usagef("the console's other flags need --console ADDRESS")
+		}
+		return nil
+	}
 	return cmd
 }
 
@@ -72,6 +89,13 @@ func (c *runCommand) run(ctx context.Context, path string) error {
 	for _, warning := range app.Warnings() {
 		log.Warn("check this", "finding", warning)
 	}
+	if c.console.Address != "" {
+		closeConsole, err := c.serveConsole(app, log)
+		if err != nil {
+			return err
+		}
+		defer closeConsole()
+	}
 	summary, err := app.Run(ctx, c.once)
 	if err != nil {
 		return err
@@ -92,6 +116,22 @@ func (c *runCommand) run(ctx context.Context, path string) error {
 		exit.err = nil
 	}
 	return exit
+}
+
+func (c *runCommand) serveConsole(app *engine.App, log *slog.Logger) (stop func(), err error) {
+	if c.console.Log, c.console.Folder = log, app.Config.StoreAddress(); app.Config.Shared() {
+		c.console.Folder = app.Config.Path(".sheaf")
+	}
+	server, err := console.Listen(c.console)
+	if err != nil {
+		return nil, err
+	}
+	o := operator.Of(app)
+	server.Serve(o, api.New(o), metrics.New(o))
+	return func() {
+		server.Close()
+		_ = o.Close() // all that it changed has been synced
+	}, nil
 }
 
 func describeRun(s *engine.Summary) string {

@@ -66,29 +66,29 @@ func (o *Operator) control(ctx context.Context, name, what string, objection fun
 	if err != nil {
 		return nil, err
 	}
-	box, err := o.store()
-	if errors.Is(err, messagebox.ErrNoStore) {
-		return nil, errorf(ErrRefused, "%w; run it first, with state: stopped or enabled: false in sheaf.yaml for what must wait", err)
-	} else if err != nil {
-		return nil, err
-	}
-	controls, err := box.Controls()
-	if err != nil {
-		return nil, err
-	}
-	done := &Controlled{Running: box.Running()}
-	var subjects []messagebox.Subject
-	for _, p := range parts {
-		if why := objection(&p, controls[p.Subject]); why != "" {
-			err = errorf(ErrRefused, "%s cannot be %s: %s", p.ID, what, why)
-		} else {
-			done.Nodes, subjects = append(done.Nodes, p.ID), append(subjects, p.Subject)
+	done := new(Controlled)
+	err = o.withStore(func(box *messagebox.Box) error {
+		controls, err := box.Controls()
+		if done.Running = box.Running(); err != nil {
+			return err
 		}
+		var subjects []messagebox.Subject
+		for _, p := range parts {
+			if why := objection(&p, controls[p.Subject]); why != "" {
+				err = errorf(ErrRefused, "%s cannot be %s: %s", p.ID, what, why)
+			} else {
+				done.Nodes, subjects = append(done.Nodes, p.ID), append(subjects, p.Subject)
+			}
+		}
+		if len(subjects) == 0 {
+			return err
+		}
+		return act(box, &messagebox.Change{Who: actor(ctx), What: what, Subject: strings.Join(done.Nodes, ", ")}, subjects)
+	})
+	if errors.Is(err, messagebox.ErrNoStore) {
+		err = errorf(ErrRefused, "%w; run it first, with state: stopped or enabled: false in sheaf.yaml for what must wait", err)
 	}
-	if len(subjects) == 0 {
-		return nil, err
-	}
-	return done, act(box, &messagebox.Change{Who: actor(ctx), What: what, Subject: strings.Join(done.Nodes, ", ")}, subjects)
+	return done, err
 }
 
 // partsNamed returns one send port, one location, or the locations of one receive port.

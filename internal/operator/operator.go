@@ -30,8 +30,10 @@ type Operator struct {
 	parts []engine.Part
 	edges []engine.Edge
 
-	mu  sync.Mutex
-	box *messagebox.Box
+	mu     sync.Mutex
+	box    *messagebox.Box
+	users  int
+	closed bool
 }
 
 // At returns the operator of the application in a folder. Nothing is read until it is needed.
@@ -61,24 +63,45 @@ func Of(app *engine.App) *Operator {
 	return o
 }
 
-// Close waits for nothing: every call must have returned.
+// Close never waits: if a call is still under way, the MessageBox is left for the end of the process to close, which is as safe.
 func (o *Operator) Close() error {
-	if o.box == nil {
-		return nil
-	}
-	return o.box.Close()
-}
-
-// store gives messagebox.ErrNoStore until the application has run.
-func (o *Operator) store() (box *messagebox.Box, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.box == nil {
-		if o.box, err = o.open(); err == nil {
-			o.box.Counterpart = o.counterpart
-		}
+	if o.closed = true; o.box == nil || o.users > 0 {
+		return nil
 	}
-	return o.box, err
+	box := o.box
+	o.box = nil
+	return box.Close()
+}
+
+// withStore gives messagebox.ErrNoStore until the application has run.
+func (o *Operator) withStore(use func(*messagebox.Box) error) error {
+	box, err := o.borrow()
+	if err != nil {
+		return err
+	}
+	defer func() {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.users--
+	}()
+	return use(box)
+}
+
+func (o *Operator) borrow() (_ *messagebox.Box, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.closed {
+		return nil, errors.New("sheaf is stopping")
+	} else if o.box == nil {
+		if o.box, err = o.open(); err != nil {
+			return nil, err
+		}
+		o.box.Counterpart = o.counterpart
+	}
+	o.users++
+	return o.box, nil
 }
 
 // counterpart lets filters know the properties of what is read, once the application has been loaded.
@@ -91,25 +114,21 @@ func (o *Operator) counterpart(p *message.Property) *message.Property {
 
 // with takes an application that has never run for one with no messages, and does not call use.
 func (o *Operator) with(use func(*messagebox.Box) error) error {
-	box, err := o.store()
-	if errors.Is(err, messagebox.ErrNoStore) {
-		return nil
-	} else if err != nil {
+	if err := o.withStore(use); !errors.Is(err, messagebox.ErrNoStore) {
 		return err
 	}
-	return use(box)
+	return nil
 }
 
 // Ready fails unless the MessageBox answers and an engine is running with it.
 func (o *Operator) Ready() error {
-	box, err := o.store()
-	if err == nil {
-		_, err = box.Operations()
-	}
-	if err == nil && !box.Running() {
-		return errors.New("no engine is running")
-	}
-	return err
+	return o.withStore(func(box *messagebox.Box) error {
+		_, err := box.Operations()
+		if err == nil && !box.Running() {
+			return errors.New("no engine is running")
+		}
+		return err
+	})
 }
 
 type actorKey struct{}

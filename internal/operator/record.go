@@ -76,17 +76,17 @@ func (o *Operator) record(ctx context.Context, box *messagebox.Box, ref Ref) (*R
 
 // WriteBody writes the body of the one message selected, byte for byte, whatever its size.
 func (o *Operator) WriteBody(ctx context.Context, w io.Writer, s Selection, original bool) error {
-	box, err := o.store()
+	err := o.withStore(func(box *messagebox.Box) error {
+		f, err := only(ctx, box, s, original, func(*messagebox.Delivery, *message.Message) {})
+		if err != nil {
+			return err
+		}
+		return f.message.WriteBody(w)
+	})
 	if errors.Is(err, messagebox.ErrNoStore) {
 		return classified{err, ErrNotFound}
-	} else if err != nil {
-		return err
 	}
-	f, err := only(ctx, box, s, original, func(*messagebox.Delivery, *message.Message) {})
-	if err != nil {
-		return err
-	}
-	return f.message.WriteBody(w)
+	return err
 }
 
 // only visits each form of the one message selected, and returns the one to show.
