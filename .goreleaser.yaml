@@ -46,3 +46,7 @@ nfpms:
 
 changelog:
   disable: true # CHANGELOG.md is written for users
+
+release:
+  github: {owner: sheaf-engine, name: sheaf}
+  draft: true
