@@ -13,6 +13,8 @@ type App struct {
 	Dir string
 	// File is the path of its sheaf.yaml.
 	File string
+	// Digest tells its text from that of another.
+	Digest string
 
 	Schemas      []string        `key:"schemas" doc:"Schema files, or folders of them."`
 	Store        string          `key:"store,path" default:".sheaf" doc:"The folder that holds the MessageBox or, to share it among hosts, a postgres:// URL."`

@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -102,7 +103,7 @@ func parse(path string, data []byte, only string) (*App, error) {
 		}
 		return nil, at.Errorf("", "expected one YAML document, with receive and send ports, but found %d", len(docs))
 	}
-	app := &App{Dir: filepath.Dir(path), File: path}
+	app := &App{Dir: filepath.Dir(path), File: path, Digest: fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(text)))}
 	d := decoder{only: only, anchors: map[string]ast.Node{}}
 	d.decode(docs[0].Body, reflect.ValueOf(app).Elem(), setting{}, at)
 	if !app.Shared() && regexp.MustCompile(`://|^postgres(ql)?:|\b(host|dbname|password)=`).MatchString(app.Store) {

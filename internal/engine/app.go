@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/sheaf-engine/sheaf/internal/adapter/file"
@@ -38,8 +39,9 @@ type App struct {
 	own           map[string]*message.Property // that only processes set, by name
 	subscriptions []subscription
 	maps          []loadedMap
-	router        *filter.Router // knows each subscription by its place
-	copies        int            // how many copy numbers the subscriptions use
+	router        *filter.Router                  // knows each subscription by its place
+	joined        atomic.Pointer[messagebox.Host] // while it runs
+	copies        int                             // how many copy numbers the subscriptions use
 }
 
 type sendPort struct {
@@ -110,6 +112,9 @@ func Compile(settings *config.App, log *slog.Logger) (*App, error) {
 	}
 	if c.Catalog, err = catalog.Load(schemas...); err != nil {
 		return nil, settings.Errorf("schemas", "%v", err)
+	}
+	if settings.Shared() {
+		c.check(&settings.Place, "store", messagebox.CheckURL(settings.Store))
 	}
 	if size := settings.MaxStoreSize; size > 0 && size < 1<<20 {
 		c.fail(&settings.Place, "max_store_size", "expected at least 1MiB, as an empty MessageBox takes nearly half of that")

@@ -34,17 +34,19 @@ func (e *engine) loadControls() error {
 func (e *engine) heedOperators(ctx context.Context) {
 	ticker := time.NewTicker(200 * time.Millisecond)
 	defer ticker.Stop()
+	if e.Config.Shared() { // it is told
+		ticker.Stop()
+	}
 	for seen := int64(0); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
+		case <-e.operated:
 		}
 		if n, err := e.box.Operations(); err == nil && n != seen && e.loadControls() == nil { // the duties report a store that fails
 			seen = n
-			for _, d := range e.duties {
-				e.rouse(d)
-			}
+			e.rouseAll()
 		}
 	}
 }

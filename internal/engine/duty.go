@@ -17,6 +17,8 @@ type duty struct {
 	step    func(ctx context.Context) (pause, error)
 	backOff backOff
 	trouble error // guarded by the post
+	// endless means that its step goes on until it is cancelled.
+	endless bool
 
 	// These are guarded by the roster.
 	signal         chan struct{}
@@ -30,8 +32,23 @@ type post struct {
 	lease  *messagebox.Lease
 	duties []*duty
 
+	placement placement
+	unit      *unit
+	receiver  *receiver // or nil
+	workers   []*worker
+
 	mu               sync.Mutex
 	logged, reported string // its trouble, as the log and the store have it
+}
+
+// reset forgets the troubles of its last spell on this host.
+func (p *post) reset() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.logged, p.reported = "", ""
+	for _, d := range p.duties {
+		d.trouble = nil
+	}
 }
 
 // trouble returns that of the first of its duties to have one.
@@ -78,10 +95,65 @@ func (b backOff) after(failures int) time.Duration {
 
 // A roster knows which duties have work, and so when a single run is over.
 type roster struct {
-	mu   sync.Mutex
-	busy int
-	// finished is called when no duty is busy. It is nil in a service.
-	finished func()
+	mu     sync.Mutex
+	duties []*duty
+	busy   int
+	single bool
+	// stirred wakes the coordinator, as when no duty of a single run is busy.
+	stirred chan struct{}
+}
+
+func nudge(signal chan struct{}) {
+	select {
+	case signal <- struct{}{}:
+	default:
+	}
+}
+
+func (r *roster) enter(d *duty) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.duties = append(r.duties, d)
+}
+
+func (r *roster) all() []*duty {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.duties
+}
+
+// enlist counts a duty that is about to be served, and discharge one that no longer is.
+func (r *roster) enlist() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.busy++
+}
+
+func (r *roster) discharge(d *duty) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !d.idle {
+		r.busy--
+	}
+	d.idle = false
+}
+
+func (r *roster) idle() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.busy == 0
+}
+
+func (r *roster) wakeAll() {
+	for _, d := range r.all() {
+		r.wake(d)
+	}
+}
+
+func (r *roster) rouseAll() {
+	for _, d := range r.all() {
+		r.rouse(d)
+	}
 }
 
 // wake announces work. A duty that is backing off pays no heed.
@@ -106,10 +178,7 @@ func (r *roster) signal(d *duty) {
 		d.idle = false
 		r.busy++
 	}
-	select {
-	case d.signal <- struct{}{}:
-	default:
-	}
+	nudge(d.signal)
 }
 
 // longestSleep bounds the harm of a clock that is set, or a machine that is suspended.
@@ -122,10 +191,10 @@ func (r *roster) rest(ctx context.Context, d *duty, p pause, deaf bool) {
 	default:
 	}
 	called := d.aroused || d.woken && !deaf
-	if d.deaf = deaf; !called && r.finished != nil && !p.awaited {
+	if d.deaf = deaf; !called && r.single && !p.awaited {
 		p.until, d.idle = time.Time{}, true
 		if r.busy--; r.busy == 0 {
-			r.finished()
+			nudge(r.stirred)
 		}
 	}
 	r.mu.Unlock()
@@ -146,8 +215,13 @@ func (r *roster) rest(ctx context.Context, d *duty, p pause, deaf bool) {
 	r.mu.Unlock()
 }
 
-func (e *engine) serve(ctx context.Context, d *duty) {
-	for failures := 0; ctx.Err() == nil; {
+// serve takes steps until leaving ends. The one that it is in goes on until ctx does.
+func (e *engine) serve(ctx, leaving context.Context, d *duty) {
+	defer e.discharge(d)
+	if d.endless {
+		ctx = leaving
+	}
+	for failures := 0; leaving.Err() == nil; {
 		p, err := d.step(ctx)
 		switch {
 		case errors.Is(err, messagebox.ErrFenced):
@@ -155,6 +229,9 @@ func (e *engine) serve(ctx context.Context, d *duty) {
 			return
 		case err != nil && ctx.Err() != nil:
 			return
+		case errors.Is(err, messagebox.ErrUnreachable): // it is roused when the store is back
+			failures++
+			p = pause{until: time.Now().Add(usualBackOff.after(failures)), trouble: expected{error: err}, awaited: failures < 8}
 		case err != nil:
 			failures++
 			p = pause{until: time.Now().Add(d.backOff.after(failures)), trouble: err}
@@ -167,7 +244,7 @@ func (e *engine) serve(ctx context.Context, d *duty) {
 			failures = 0
 		}
 		if e.note(d, p.trouble); !p.none {
-			e.rest(ctx, d, p, err != nil)
+			e.rest(leaving, d, p, err != nil)
 		}
 	}
 }

@@ -66,6 +66,9 @@ func (e *engine) wakeGatherers(after messagebox.Queue) {
 	for _, g := range e.gatherers {
 		if slices.Contains(g.of.rules.Upstream, after) {
 			e.wake(g.duty)
+			if e.Config.Shared() && after != g.of.queue() {
+				e.tell(map[string]bool{g.of.Name: true})
+			}
 		}
 	}
 }

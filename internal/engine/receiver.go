@@ -33,6 +33,7 @@ type receiver struct {
 	unread   error // the same, of the last whole round
 
 	due    time.Time // of the next scheduled poll
+	noted  time.Time // the same, as the store has it
 	polled bool      // a round has ended
 	asked  bool      // for a poll, by an operator
 	missed bool      // it has been stopped, so a time that has passed does not count
@@ -44,12 +45,46 @@ const (
 	groupPatience = 50 * time.Millisecond
 )
 
-func (e *engine) addReceiver(l *location, remark string) {
+func (l *location) post() string { return "receive location " + l.String() }
+
+func (e *engine) addReceiver(l *location, remark string) *receiver {
 	r := &receiver{intake: intake{engine: e}, location: l}
-	if r.duty = e.add("receive location "+l.String()+remark, "", r.step); l.Schedule != nil && l.Schedule.Cron != "" {
-		r.due = l.schedule(time.Now())
+	r.duty = e.add(l.post()+remark, "", r.step)
+	r.duty.receiver = r
+	return r
+}
+
+// takeUp readies it to go on from where the location's last owner stopped.
+func (r *receiver) takeUp(receipts []messagebox.Receipt) {
+	for _, receipt := range receipts {
+		if r.owns(receipt) && receipt.State != messagebox.Taken {
+			r.source.Hold(receipt.Data)
+		}
 	}
-	e.receivers = append(e.receivers, r)
+	r.recovered, r.lingering, r.lingerErr, r.unread, r.asked = false, nil, nil, nil, false
+	r.due, r.noted = r.duty.lease.Due, r.duty.lease.Due
+	if r.schedule == nil {
+		r.due = time.Time{}
+	} else if next := r.schedule(time.Now()); r.due.After(next) || r.due.IsZero() && r.Schedule != nil && r.Schedule.Cron != "" {
+		r.due = next
+	}
+}
+
+func (r *receiver) letGo() {
+	r.dropQueue()
+	if keeper, ok := r.source.(adapter.InputKeeper); ok {
+		keeper.LetGo()
+	}
+}
+
+// noteDue keeps the store up to date with the time of the next poll, for the host that may take over.
+func (r *receiver) noteDue() (err error) {
+	if r.Config.Shared() && !r.once && !r.due.Equal(r.noted) {
+		if err = r.duty.lease.SetDue(r.due); err == nil {
+			r.noted = r.due
+		}
+	}
+	return err
 }
 
 func (r *receiver) owns(receipt messagebox.Receipt) bool {
@@ -60,7 +95,7 @@ func (r *receiver) step(ctx context.Context) (p pause, err error) {
 	if err = r.recover(ctx); err == nil {
 		p, err = r.receive(ctx)
 	}
-	if err = errors.Join(err, r.tidy()); err != nil {
+	if err = errors.Join(err, r.tidy(), r.noteDue()); err != nil {
 		r.dropQueue()
 		r.recovered = false
 	}
@@ -250,6 +285,9 @@ func (r *receiver) handOver(ctx context.Context, receipts []messagebox.Receipt, 
 }
 
 func (r *receiver) confirm(ctx context.Context, asked []messagebox.Receipt, arrived arrivals) (taken []messagebox.Receipt, err error) {
+	if err := adapter.Fenced(ctx); err != nil {
+		return nil, err
+	}
 	verdicts, err := r.source.Confirm(ctx, dataOf(asked))
 	if err != nil {
 		return nil, err

@@ -56,23 +56,22 @@ func (e *engine) newSender(p *sendPort, t *transport) *sender {
 	return s
 }
 
-// addSenders makes a port's workers, and enters the first for each queue in workers.
-func (e *engine) addSenders(p *sendPort, workers map[messagebox.Queue]*worker) {
+// addSenders makes a port's workers.
+func (e *engine) addSenders(p *sendPort) {
 	var limiter *rate.Limiter
 	if p.Rate > 0 { // a tenth of a second's worth goes at a time
 		limiter = rate.NewLimiter(rate.Limit(p.Rate), int(max(1, min(p.Rate/10, mostAppended))))
 	}
 	for n, t := range p.transports() {
-		for i := range p.Concurrency {
+		for range p.Concurrency {
 			s := e.newSender(p, t)
-			if s.queue, s.limiter = p.queue(n), limiter; i == 0 {
-				workers[s.queue] = &s.worker
-			}
+			s.queue, s.limiter = p.queue(n), limiter
 			s.duty = e.add(s.queue.String(), p.Name, func(ctx context.Context) (pause, error) {
 				next, err := s.step(ctx)
 				return next, cmp.Or(err, s.intake.tidy())
 			})
 			s.duty.backOff, s.intake.duty = t.backOff(), s.duty
+			e.appoint(s.queue, &s.worker, p.placement())
 		}
 	}
 }
@@ -143,7 +142,9 @@ func (s *sender) send(ctx context.Context, a *messagebox.Attempt) ([]messagebox.
 	} else if outcomes, err := s.prepare(ctx, a); outcomes != nil || err != nil {
 		return outcomes, err
 	}
-	if err := s.target.Commit(context.WithoutCancel(ctx), &b.Batch, a.Plan); err != nil {
+	if err := adapter.Fenced(ctx); err != nil {
+		return nil, err
+	} else if err := s.target.Commit(context.WithoutCancel(ctx), &b.Batch, a.Plan); err != nil {
 		return nil, err
 	}
 	crashpoint.Reach("committed")
@@ -175,7 +176,10 @@ func (s *sender) prepare(ctx context.Context, a *messagebox.Attempt) ([]messageb
 	crashpoint.Reach("prepared")
 	a.Plan = plan
 	defer crashpoint.Reach("planned")
-	return nil, s.duty.lease.Plan(a)
+	if err = s.duty.lease.Plan(a); errors.Is(err, messagebox.ErrFenced) {
+		a.Plan = nil
+	}
+	return nil, err
 }
 
 // load fills the batch. If stored bytes are damaged, it returns outcomes instead.

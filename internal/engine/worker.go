@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/sheaf-engine/sheaf/internal/adapter"
+	"github.com/sheaf-engine/sheaf/internal/adapter/file"
 	"github.com/sheaf-engine/sheaf/internal/crashpoint"
 	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/messagebox"
@@ -24,6 +26,8 @@ type worker struct {
 	process func(context.Context, *messagebox.Attempt) ([]messagebox.Outcome, error)
 
 	unfinished []string // attempts that the store may have
+	inheriting sync.Mutex
+	inherited  []string // orphans, which another host may adopt first
 	// settled is what process wants done once its outcomes are stored.
 	settled func() error
 }
@@ -33,14 +37,51 @@ const retryHorizon = 10 * time.Second
 
 var errBlocked = errors.New("its next message is suspended and it keeps order; resume or terminate that message")
 
+func (w *worker) inherit(attempt string) {
+	w.inheriting.Lock()
+	defer w.inheriting.Unlock()
+	if !slices.Contains(w.inherited, attempt) {
+		w.inherited = append(w.inherited, attempt)
+	}
+}
+
+// letGo is for a worker that has stopped. It returns the attempts that it leaves unfinished.
+func (w *worker) letGo() []string {
+	attempts := slices.Concat(w.unfinished, w.inherited)
+	for _, id := range attempts {
+		w.drop(id)
+	}
+	return attempts
+}
+
+func (w *worker) drop(attempt string) {
+	if t, sends := w.target.(*transport); sends {
+		for _, target := range []adapter.Target{t.target, t.former(file.Name)} {
+			if keeper, ok := target.(adapter.BatchKeeper); ok {
+				keeper.LetGo(attempt)
+			}
+		}
+	}
+}
+
 // recover follows through the attempts that a crash or a failure cut short.
 func (w *worker) recover(ctx context.Context) error {
+	w.inheriting.Lock()
+	for _, id := range w.inherited {
+		if !slices.Contains(w.unfinished, id) {
+			w.unfinished = append(w.unfinished, id)
+		}
+	}
+	w.inherited = nil
+	w.inheriting.Unlock()
 	for len(w.unfinished) > 0 {
-		a, err := w.box.Attempt(w.unfinished[0])
+		a, err := w.duty.lease.Attempt(w.unfinished[0])
 		if err != nil {
 			return err
-		}
-		if err := w.finish(ctx, a, a.Plan != nil); err != nil {
+		} else if a == nil {
+			w.drop(w.unfinished[0])
+			w.unfinished = w.unfinished[1:]
+		} else if err := w.finish(ctx, a, a.Plan != nil); err != nil {
 			return err
 		}
 	}
@@ -68,6 +109,11 @@ func (w *worker) work(ctx context.Context, q messagebox.Queue, quota messagebox.
 // finish takes the first unfinished attempt to its end. Unless it is to be processed, its messages go back as they were.
 func (w *worker) finish(ctx context.Context, a *messagebox.Attempt, process bool) (err error) {
 	w.settled = func() error { return nil }
+	defer func() {
+		if errors.Is(err, messagebox.ErrFenced) && a.Plan == nil && w.target != nil { // the host that took over may have tidied up too soon
+			_ = w.target.Forget(context.WithoutCancel(ctx), a.ID, nil) // what is left is hidden, and harmless
+		}
+	}()
 	if !a.Settled {
 		outcomes := make([]messagebox.Outcome, len(a.Deliveries))
 		if process {
@@ -155,7 +201,10 @@ const strayPorts = "\x00"
 
 // addStrays makes the worker for queues that no port serves any longer. It finishes what
 // was being sent, and suspends what was waiting: no message is dropped with its port.
-func (e *engine) addStrays(served func(messagebox.Queue) bool) *worker {
+func (e *engine) addStrays() {
+	served := func(q messagebox.Queue) bool {
+		return e.workers[q] != nil || e.Config.Shared() && e.box.Offered(q.String())
+	}
 	s := e.newSender(formerPort(), e.formerTransport())
 	s.process = func(ctx context.Context, a *messagebox.Attempt) ([]messagebox.Outcome, error) {
 		if a.Plan != nil {
@@ -171,11 +220,11 @@ func (e *engine) addStrays(served func(messagebox.Queue) bool) *worker {
 		}
 		return outcomes, nil
 	}
-	s.duty = e.add("ports that are gone", strayPorts, func(ctx context.Context) (pause, error) {
+	s.duty = e.add(strays, strayPorts, func(ctx context.Context) (pause, error) {
 		if err := s.recover(ctx); err != nil {
 			return pause{}, err
 		}
-		groups, err := s.duty.lease.SuspendStrays(e.Ports(messagebox.Aggregating), gone)
+		groups, err := s.duty.lease.SuspendStrays(served, gone)
 		if e.announceSuspended(groups); err != nil || len(groups) > 0 {
 			return pause{none: true}, err
 		}
@@ -185,6 +234,6 @@ func (e *engine) addStrays(served func(messagebox.Queue) bool) *worker {
 		}
 		return s.work(ctx, queues[0], messagebox.Quota{Messages: 1 << 20, Bytes: 1 << 40, Early: true})
 	})
-	s.intake.duty = s.duty
-	return &s.worker
+	s.intake.duty, e.strays = s.duty, &s.worker
+	s.duty.placement, s.duty.workers = withStrays, []*worker{e.strays}
 }

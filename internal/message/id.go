@@ -1,6 +1,7 @@
 package message
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"regexp"
@@ -11,29 +12,50 @@ import (
 )
 
 // An InterchangeID is the first four groups of a version 8 GUID: the time in
-// milliseconds, then 26 random bits. Those of one process sort in order of making.
+// milliseconds, then 26 bits that tell it from others. Those of one process sort in order of making.
 type InterchangeID string
+
+// Slots is how many processes can make IDs at once that are sure to differ.
+const Slots = 1 << 10
+
+// The bits that a slot leaves are random at first, and then count.
+const countBits = 26 - 10
 
 var lastID struct {
 	sync.Mutex
-	millis, random int64
+	millis, count int64
+	slot          int64 // plus one, or zero to use any
+	chosen        int64
+	ahead         time.Duration
+}
+
+// SetIDSlot keeps this process's IDs apart from those of processes in other slots, and dates them by a clock that they share.
+func SetIDSlot(slot int64, ahead time.Duration) {
+	lastID.Lock()
+	defer lastID.Unlock()
+	if lastID.slot != slot+1 {
+		lastID.count = 1<<countBits - 1 // so the next begins a millisecond
+	}
+	lastID.slot, lastID.ahead = slot+1, ahead
 }
 
 // NewInterchangeID returns an identity that has not been used.
 func NewInterchangeID() InterchangeID {
 	lastID.Lock()
 	defer lastID.Unlock()
-	lastID.random++
-	if now := time.Now().UnixMilli(); now > lastID.millis || lastID.random == 1<<26 {
-		lastID.millis, lastID.random = max(now, lastID.millis+1), rand.Int64N(1<<25)
+	lastID.count++
+	if now := time.Now().Add(lastID.ahead).UnixMilli(); now > lastID.millis || lastID.count >= 1<<countBits {
+		lastID.millis, lastID.count, lastID.chosen = max(now, lastID.millis+1), rand.Int64N(1<<(countBits-1)), cmp.Or(lastID.slot, 1+rand.Int64N(Slots))-1
 	}
-	ms, r := lastID.millis, lastID.random
+	ms, r := lastID.millis, lastID.chosen<<countBits|lastID.count
 	return InterchangeID(fmt.Sprintf("%08X-%04X-%04X-%04X", ms>>16, ms&0xFFFF, 0x8000|r>>14, 0x8000|r&0x3FFF))
 }
 
 // IDsAfter sorts after the IDs that were made up to t, and before those made about a minute later.
 func IDsAfter(t time.Time) InterchangeID {
-	return InterchangeID(fmt.Sprintf("%08X", max(0, t.UnixMilli())>>16+1))
+	lastID.Lock()
+	defer lastID.Unlock()
+	return InterchangeID(fmt.Sprintf("%08X", max(0, t.Add(lastID.ahead).UnixMilli())>>16+1))
 }
 
 // GUID returns the interchange's identity as people see it.

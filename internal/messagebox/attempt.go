@@ -37,7 +37,7 @@ func (l *Lease) Claim(id string, q Queue, quota Quota) (a *Attempt, wait Wait, e
 			return
 		}
 		a = &Attempt{ID: id, Queue: q}
-		s.exec("INSERT INTO attempts (id, stage, port, settled) VALUES (?, ?, ?, ?)", id, q.Stage, q.Port, false)
+		s.exec("INSERT INTO attempts (id, stage, port, settled, host) VALUES (?, ?, ?, ?, ?)", id, q.Stage, q.Port, false, l.host)
 		for _, p := range picked {
 			d := p.Delivery
 			if d.attempt = id; p.messages == d.Positions.Count() {
@@ -81,26 +81,35 @@ func (b *Box) Prefetch(a *Attempt) {
 	}
 }
 
-// Attempts returns those that have not been ended, without their deliveries.
-func (b *Box) Attempts() (all []Attempt, err error) {
+// Orphans returns the attempts that were not ended and have no host, without their deliveries.
+func (b *Box) Orphans() (all []Attempt, err error) {
 	err = b.read(func(s *session) {
 		var a Attempt
-		for range s.rows("SELECT id, stage, port, settled, plan FROM attempts", nil, &a.ID, &a.Stage, &a.Port, &a.Settled, &a.Plan) {
+		for range s.rows("SELECT id, stage, port, settled, plan FROM attempts WHERE host = ''", nil, &a.ID, &a.Stage, &a.Port, &a.Settled, &a.Plan) {
 			all = append(all, a)
 		}
 	})
 	return all, err
 }
 
-// Attempt reads an attempt whole. One that is not stored is given as settled.
-func (b *Box) Attempt(id string) (*Attempt, error) {
-	a := &Attempt{ID: id, Settled: true}
-	return a, b.snapshot(func(s *session) {
-		s.row("SELECT stage, port, settled, plan FROM attempts WHERE id = ?", with(id), &a.Stage, &a.Port, &a.Settled, &a.Plan)
-		for d := range s.deliveries(pendingIn+inOrder, a.Stage, a.Port, id) {
-			a.Deliveries = append(a.Deliveries, d)
-		}
-	})
+// Attempt reads an attempt whole, and adopts it if it is an orphan. One that is not stored is given as settled, and another host's as nil.
+func (l *Lease) Attempt(id string) (a *Attempt, err error) {
+	var host string
+	read := func(s *session) {
+		a, host = &Attempt{ID: id, Settled: true}, l.host
+		s.row("SELECT stage, port, settled, plan, host FROM attempts WHERE id = ?", with(id), &a.Stage, &a.Port, &a.Settled, &a.Plan, &host)
+		a.Deliveries = slices.Collect(s.deliveries(pendingIn+inOrder, a.Stage, a.Port, id))
+	}
+	if err = l.box.snapshot(read); err == nil && host == "" {
+		err = l.write(func(s *session, _ time.Time) {
+			s.exec("UPDATE attempts SET host = ? WHERE id = ? AND host = ''", l.host, id)
+			read(s)
+		})
+	}
+	if host != l.host {
+		a = nil
+	}
+	return a, err
 }
 
 // Plan stores the attempt's plan.

@@ -43,6 +43,8 @@ type database interface {
 	usage(*session) (used, spare int64)
 	room(b *Box, limit int64, need int) error
 	running(*Box) bool
+	// vitals are two columns for a row of hosts: whether it is connected, and for how many milliseconds it has been silent.
+	vitals() string
 	// advice is what to do about a write that failed.
 	advice() string
 	close() error
@@ -147,10 +149,10 @@ type write struct {
 
 // write makes a change durable. It may share its transaction, and so its sync, with
 // others, and is run again if one of those fails. After an error it may yet have been made.
-func (b *Box) write(change func(*session)) error { return b.submit(change, false) }
+func (b *Box) write(change func(*session)) error { return b.submit(&write{change: change}) }
 
-func (b *Box) submit(change func(*session), jotted bool) error {
-	w := &write{change, make(chan error, 1), jotted}
+func (b *Box) submit(w *write) error {
+	w.done = make(chan error, 1)
 	b.writes <- w
 	err := <-w.done
 	if err == nil || errors.Is(err, ErrFenced) {

@@ -21,6 +21,7 @@ type rig struct {
 	*testing.T
 	address string
 	box     *Box
+	host    *Host
 	lease   *Lease
 }
 
@@ -55,10 +56,38 @@ func (r *rig) must(err error) {
 	}
 }
 
+// takeOver does what an engine does that starts after the last has died.
 func (r *rig) takeOver() {
-	leases, err := r.box.TakeOver([]string{"duty"})
+	if r.host != nil && r.host.pulse != nil {
+		r.host.pulse.stop()
+	}
+	r.host = r.join()
+	for v := r.survey(r.host); len(v.Hosts) > 1; v = r.survey(r.host) { // until the server has noticed
+		time.Sleep(time.Millisecond)
+	}
+	r.lease = r.host.Lease("duty")
+	r.take(r.host, r.lease)
+}
+
+func (r *rig) join() *Host {
+	h, err := r.box.Join(Offer{})
 	r.must(err)
-	r.lease = leases[0]
+	if h.pulse != nil {
+		r.Cleanup(h.pulse.stop)
+	}
+	return h
+}
+
+func (r *rig) survey(h *Host) *Survey {
+	v, err := h.Survey()
+	r.must(err)
+	return v
+}
+
+func (r *rig) take(h *Host, leases ...*Lease) bool {
+	taken, err := h.Take([][]*Lease{leases})
+	r.must(err)
+	return taken[0]
 }
 
 // draft makes an interchange of chunks with so many records each, all for one port. Each body starts with its position.
@@ -215,7 +244,7 @@ func TestReplacedHolderCanChangeNothing(t *testing.T) {
 		if _, err := old.Settle(a, make([]Outcome, 1)); !errors.Is(err, ErrFenced) {
 			t.Errorf("the old holder got %v", err)
 		}
-		a, err := r.box.Attempt(a.ID)
+		a, err := r.lease.Attempt(a.ID)
 		r.must(err)
 		if r.settle(a, func(int64) State { return Delivered }); r.status().Delivered != 3 {
 			t.Errorf("%+v", r.status())
@@ -410,13 +439,13 @@ func TestOnlyWhatIsJottedGoesUnsynced(t *testing.T) {
 	eachStore(t, func(t *testing.T, r *rig) {
 		for _, jotted := range []bool{false, true, true, false, false} {
 			var level string
-			r.must(r.box.submit(func(s *session) {
+			r.must(r.box.submit(&write{jotted: jotted, change: func(s *session) {
 				if c, ok := s.conn.(*sqliteConn); ok {
 					s.fail(c.QueryRowContext(t.Context(), "PRAGMA synchronous").Scan(&level))
 				} else {
 					s.row("SHOW synchronous_commit", nil, &level)
 				}
-			}, jotted))
+			}}))
 			if synced := level == "2" || level == "on"; synced == jotted {
 				t.Errorf("jotted is %v and the level is %s", jotted, level)
 			}

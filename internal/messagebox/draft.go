@@ -17,6 +17,7 @@ type Draft struct {
 	Receipt []byte
 	Records int64
 
+	host  string
 	write func(func(*session, time.Time)) error
 	room  func(need int) error
 
@@ -47,7 +48,7 @@ const (
 
 // Draft begins an interchange. Room is asked before each load is written.
 func (l *Lease) Draft(i message.Interchange, room func(need int) error) *Draft {
-	return &Draft{Interchange: i, write: l.write, room: room}
+	return &Draft{Interchange: i, host: l.host, write: l.write, room: room}
 }
 
 // Add adds a parcel. Goroutines may add at once, in any order.
@@ -115,10 +116,10 @@ func interchangeFields(i *message.Interchange) []any {
 
 // put writes a load and moves the interchange on from storing. One that was published or discarded stays so.
 func (d *Draft) put(s *session, l load, state string, records int64, now time.Time) {
-	s.exec(`INSERT INTO interchanges (id, port, location, adapter, address, source, properties, received, parent, root, place, state, records)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+	s.exec(`INSERT INTO interchanges (id, port, location, adapter, address, source, properties, received, parent, root, place, state, records, host)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 		ON CONFLICT (id) DO UPDATE SET state = excluded.state, records = excluded.records WHERE interchanges.state = 'storing'`,
-		append(interchangeFields(&d.Interchange), state, records)...)
+		append(interchangeFields(&d.Interchange), state, records, d.host)...)
 	for _, p := range l.parts {
 		s.putPart(d.Interchange.ID, p)
 	}

@@ -156,20 +156,19 @@ func (b *Box) changeGroups(c *Change, ids []int64, change func(*session, []*Grou
 	return nil
 }
 
-// SuspendStrays suspends some of the groups of aggregators that are not among those named, and returns them.
-func (l *Lease) SuspendStrays(known []string, cause func(Queue) string) (groups []*Group, err error) {
-	var gone string
+// SuspendStrays suspends some of the groups of aggregators that are not served, and returns them.
+func (l *Lease) SuspendStrays(served func(Queue) bool, cause func(Queue) string) (groups []*Group, err error) {
+	var names []string
 	err = l.box.read(func(s *session) {
 		var name string
 		for range s.rows("SELECT DISTINCT aggregator FROM message_groups WHERE state <> 'suspended'", nil, &name) {
-			if !slices.Contains(known, name) {
-				gone = name
-			}
+			names = append(names, name)
 		}
 	})
-	if err != nil || gone == "" {
+	if names = slices.DeleteFunc(names, func(name string) bool { return served(Queue{Aggregating, name}) }); err != nil || len(names) == 0 {
 		return nil, err
 	}
+	gone := names[0]
 	err = l.write(func(s *session, now time.Time) {
 		groups = s.groups("aggregator = ? AND state <> 'suspended' LIMIT ?", gone, mostGroups)
 		for _, g := range groups {

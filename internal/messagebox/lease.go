@@ -2,54 +2,100 @@ package messagebox
 
 import (
 	"errors"
+	"slices"
 	"time"
 )
 
-// A Lease is the right to work for one location or port. Each write checks its
-// fence, so a holder that has been replaced can change nothing.
+// A Lease is a host's right to work for one location or port. Each write checks that the
+// host still has it, so one that has been replaced can change nothing. It is of no use until it is taken.
 type Lease struct {
-	box   *Box
-	name  string
-	fence int64
+	box    *Box
+	host   string
+	name   string
+	sharer string
+	// Due is when its last holder would next have polled, as it was when it was taken, or zero.
+	Due time.Time
 }
 
-// ErrFenced means that a lease has passed to another engine.
-var ErrFenced = errors.New("another sheaf has taken over the MessageBox")
+// ErrFenced means that the other hosts have given one up for dead, and taken its work.
+var ErrFenced = errors.New("another sheaf has taken over this one's work")
 
-// TakeOver takes the named leases from whoever had them, and discards the interchanges
-// that were left half stored. Only the MessageBox's owner may call it.
-func (b *Box) TakeOver(names []string) ([]*Lease, error) {
-	leases := make([]*Lease, len(names))
-	return leases, b.write(func(s *session) {
-		s.exec("UPDATE leases SET fence = fence + 1, trouble = '', since = 0")
-		s.exec("UPDATE interchanges SET state = 'discarded' WHERE state <> 'published' AND state = 'storing'")
+// Lease returns the one of this name, which one host has at a time.
+func (h *Host) Lease(name string) *Lease { return &Lease{box: h.box, host: h.ID, name: name} }
+
+// Share returns a lease for work that any number of hosts may do at once.
+func (h *Host) Share(name string) *Lease {
+	return &Lease{box: h.box, host: h.ID, name: name, sharer: h.ID}
+}
+
+const thisLease = "name = ? AND sharer = ?"
+
+// Take takes each of the sets in which no lease is another host's, and reports which those were.
+func (h *Host) Take(sets [][]*Lease) (taken []bool, err error) {
+	taken = make([]bool, len(sets))
+	return taken, h.write(func(s *session) {
+		others, due := map[string]bool{}, map[string]time.Time{}
+		var name, holder string
+		var at time.Time
+		for range s.rows("SELECT name, host, due FROM leases WHERE sharer = ''", nil, &name, &holder, millis{&at}) {
+			others[name], due[name] = holder != "" && holder != h.ID, at
+		}
+		for i, set := range sets {
+			if taken[i] = !slices.ContainsFunc(set, func(l *Lease) bool { return l.sharer == "" && others[l.name] }); !taken[i] {
+				continue
+			}
+			for _, l := range set {
+				l.Due = due[l.name]
+				s.exec("INSERT INTO leases (name, sharer, host) VALUES (?, ?, ?) "+
+					"ON CONFLICT (name, sharer) DO UPDATE SET host = excluded.host, trouble = '', since = 0", l.name, l.sharer, h.ID)
+			}
+		}
 		s.exec("UPDATE deliveries SET attempt = '' WHERE state = 'pending' AND stage = 'process' AND attempt = ?", parked) // its convoys may have changed
-		for i, name := range names {
-			leases[i] = &Lease{box: b, name: name}
-			s.exec("INSERT INTO leases (name, fence) VALUES (?, 1) ON CONFLICT (name) DO NOTHING", name)
-			s.row("SELECT fence FROM leases WHERE name = ?", with(name), &leases[i].fence)
+	})
+}
+
+// Release gives up leases under which no more work is being done, and the attempts that were left unfinished.
+func (h *Host) Release(leases []*Lease, attempts []string) error {
+	return h.write(func(s *session) {
+		for _, l := range leases {
+			s.exec("UPDATE leases SET host = '', trouble = '' WHERE "+thisLease+" AND host = ?", l.name, l.sharer, h.ID)
+		}
+		for _, id := range attempts {
+			s.exec("UPDATE attempts SET host = '' WHERE id = ? AND host = ?", id, h.ID)
 		}
 	})
 }
 
-func (l *Lease) write(change func(s *session, now time.Time)) error { return l.submit(change, false) }
+func (l *Lease) write(change func(s *session, now time.Time)) error {
+	return l.submit(&write{}, change)
+}
 
 // jot is write for a change that nothing outside the store depends on, and that would just be made again.
-func (l *Lease) jot(change func(s *session, now time.Time)) error { return l.submit(change, true) }
+func (l *Lease) jot(change func(s *session, now time.Time)) error {
+	return l.submit(&write{jotted: true}, change)
+}
 
-func (l *Lease) submit(change func(s *session, now time.Time), jotted bool) error {
-	return l.box.submit(func(s *session) {
-		var fence int64
-		if s.row("SELECT fence FROM leases WHERE name = ?", with(l.name), &fence); fence != l.fence {
+func (l *Lease) submit(w *write, change func(s *session, now time.Time)) error {
+	w.change = func(s *session) {
+		var holder string
+		if s.row("SELECT host FROM leases WHERE "+thisLease, with(l.name, l.sharer), &holder); holder != l.host {
 			s.fail(ErrFenced)
 		}
 		change(s, time.Now())
-	}, jotted)
+	}
+	return l.box.submit(w)
 }
 
 // Report notes for status what keeps the holder from its work, or with "" that nothing does.
 func (l *Lease) Report(trouble string) error {
 	return l.write(func(s *session, now time.Time) {
-		s.exec("UPDATE leases SET since = CASE WHEN trouble = '' THEN ? ELSE since END, trouble = ? WHERE name = ?", millis{&now}, trouble, l.name)
+		s.exec("UPDATE leases SET since = CASE WHEN trouble = '' THEN ? ELSE since END, trouble = ? WHERE "+thisLease, millis{&now}, trouble, l.name, l.sharer)
+	})
+}
+
+// SetDue notes when a location next polls, so that a host which takes it over neither repeats a poll nor misses one.
+func (l *Lease) SetDue(due time.Time) error {
+	return l.jot(func(s *session, _ time.Time) {
+		s.exec("UPDATE leases SET due = ? WHERE "+thisLease, millis{&due}, l.name, l.sharer)
 	})
 }

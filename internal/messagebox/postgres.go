@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -30,6 +31,7 @@ type postgres struct {
 	skew atomic.Int64
 	// roomy is until when, in Unix milliseconds, the store is taken to be under its limit.
 	roomy atomic.Int64
+	conns sync.Map // those that are open, as keys
 }
 
 func (p *postgres) String() string { return p.shown }
@@ -97,10 +99,10 @@ func newPostgres(address string) (*postgres, error) {
 	return p, nil
 }
 
-// lockKey numbers an advisory lock, by names that no other program will use.
-func lockKey(names ...string) int64 {
+// lockKey numbers an advisory lock, by a name that no other program will use.
+func lockKey(schema string) int64 {
 	h := fnv.New64a()
-	_, _ = io.WriteString(h, "sheaf "+strings.Join(names, " ")) // never fails
+	_, _ = io.WriteString(h, "sheaf "+schema) // never fails
 	return int64(h.Sum64() >> 1)
 }
 
@@ -147,7 +149,7 @@ func (p *postgres) migrate(r role, s *session) {
 			s.fail(newerFormat(has, wants))
 		case has == 0:
 			p.create(s)
-		case has < wants && s.row("SELECT 1 FROM hosts WHERE "+alive+" LIMIT 1", nil, new(int64)):
+		case has < wants && s.row(anyConnected, nil, new(int64)):
 			s.fail(olderFormat(has, wants))
 		}
 		for _, step := range steps {
@@ -174,12 +176,25 @@ func (p *postgres) create(s *session) {
 const (
 	// clock is the database's, in the form in which times are stored.
 	clock = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint"
-	alive = "seen > " + clock + " - 10000"
+	// locks are the advisory locks that are held, each with its key.
+	locks = `(SELECT pid, classid::bigint << 32 | objid::bigint AS key FROM pg_locks WHERE locktype = 'advisory' AND granted AND objsubid = 1
+		AND database = (SELECT oid FROM pg_database WHERE datname = current_database())) AS locks`
+	connected    = "id IN (SELECT to_hex(key) FROM " + locks + ")"
+	anyConnected = "SELECT 1 FROM hosts WHERE " + connected + " LIMIT 1"
 )
 
+func (*postgres) vitals() string { return connected + ", " + clock + " - seen" }
+
 func (*postgres) running(b *Box) (found bool) {
-	_ = b.read(func(s *session) { found = s.row("SELECT 1 FROM hosts WHERE "+alive+" LIMIT 1", nil, new(int64)) }) // the next read will say what is wrong
+	_ = b.read(func(s *session) { found = s.row(anyConnected, nil, new(int64)) }) // the next read will say what is wrong
 	return found
+}
+
+// cut fails whatever waits for an answer, when it is known that none will come.
+func (p *postgres) cut() {
+	for conn := range p.conns.Range {
+		_ = conn.(net.Conn).Close() // it may be closed already
+	}
 }
 
 func (p *postgres) usage(s *session) (used, spare int64) {

@@ -19,6 +19,7 @@ type postgresConn struct {
 	db       *postgres
 	prepared map[string]*statement
 	used     time.Time
+	patience time.Duration
 
 	batch          *pgconn.Batch
 	queued, length int // statements and bytes in the batch
@@ -64,7 +65,8 @@ func (p *postgres) dial(settings *pgconn.Config) (*postgresConn, error) {
 		lines := strings.Split(err.Error(), "\n") // one for each way that was tried
 		return nil, fmt.Errorf("%w: %s", ErrUnreachable, strings.TrimSpace(lines[len(lines)-1]))
 	}
-	c := &postgresConn{PgConn: conn, db: p, prepared: map[string]*statement{}}
+	c := &postgresConn{PgConn: conn, db: p, prepared: map[string]*statement{}, patience: patience}
+	p.conns.Store(c.Conn(), nil)
 	if err = c.script(`SET search_path = "` + p.schema + `"; ` + sessionSettings); err == nil {
 		err = c.readClock()
 	}
@@ -89,6 +91,7 @@ func (c *postgresConn) readClock() error {
 }
 
 func (c *postgresConn) close() {
+	c.db.conns.Delete(c.Conn())
 	_ = c.Conn().SetDeadline(time.Now().Add(time.Second)) // it may be closed already
 	_ = c.Close(context.Background())                     // likewise
 }
@@ -101,7 +104,7 @@ func (c *postgresConn) usable() bool {
 // await starts the wait for an answer.
 func (c *postgresConn) await() context.Context {
 	c.used = time.Now()
-	_ = c.Conn().SetDeadline(c.used.Add(patience)) // if it is closed, the next use says so
+	_ = c.Conn().SetDeadline(c.used.Add(c.patience)) // if it is closed, the next use says so
 	return context.Background()
 }
 
@@ -146,14 +149,10 @@ func (c *postgresConn) begin(m mode) error {
 			return err
 		}
 		_, _ = c.count(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event IN ('ClientRead', 'ClientWrite')
-			AND greatest(state_change, query_start) < clock_timestamp() - ? * interval '1 ms' AND pid IN (`+holders+")",
+			AND greatest(state_change, query_start) < clock_timestamp() - ? * interval '1 ms' AND pid IN (SELECT pid FROM `+locks+" WHERE key = ?)",
 			with(stalled.Milliseconds(), c.db.key)) // if it may not, the server's own time-out does the same later
 	}
 }
-
-// holders selects the sessions that have an advisory lock.
-const holders = `SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND granted AND objsubid = 1 AND (classid::bigint << 32 | objid::bigint) = ?
-	AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`
 
 func (c *postgresConn) commit() (doubt bool, err error) {
 	_, err = c.count("COMMIT", nil)

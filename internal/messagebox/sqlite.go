@@ -142,6 +142,8 @@ func (q *sqlite) running(*Box) bool {
 	return !free && err == nil
 }
 
+func (*sqlite) vitals() string { return "TRUE, 0" }
+
 func (*sqlite) usage(s *session) (used, spare int64) {
 	var pages, free, size int64
 	s.row("PRAGMA page_count", nil, &pages)

@@ -81,7 +81,8 @@ func (b *Box) Troubles() (all []Trouble, err error) {
 
 func (s *session) troubles() (all []Trouble) {
 	var t Trouble
-	for range s.rows("SELECT name, since, trouble FROM leases WHERE trouble <> '' ORDER BY name", nil, &t.Of, millis{&t.Since}, &t.Cause) {
+	for range s.rows("SELECT name, min(since), trouble FROM leases WHERE trouble <> '' GROUP BY name, trouble ORDER BY name, trouble", nil,
+		&t.Of, millis{&t.Since}, &t.Cause) {
 		all = append(all, t)
 	}
 	return all

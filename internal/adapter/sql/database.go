@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sheaf-engine/sheaf/internal/adapter"
@@ -28,6 +29,7 @@ type database struct {
 	setup    string // run on each connection, unless empty
 	// receipts is their table, or empty if none is used.
 	receipts string
+	host     atomic.Pointer[string] // that signs its transactions, or nil
 
 	mu            sync.Mutex
 	idle          []conn
@@ -191,7 +193,12 @@ type transaction struct {
 }
 
 func (db *database) begin(ctx context.Context, level string) (*transaction, error) {
-	c, err := db.take(ctx, func(c conn) error { return c.begin(ctx, db.isolations[level]) })
+	c, err := db.take(ctx, func(c conn) error {
+		if err := c.begin(ctx, db.isolations[level]); err != nil {
+			return err
+		}
+		return db.sign(ctx, c)
+	})
 	return &transaction{db, c}, err
 }
 

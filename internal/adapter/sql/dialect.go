@@ -45,6 +45,9 @@ type dialect struct {
 	call      func(c *call) []statement
 	// unmatched is in the error for a call that lacks a parameter with no default, if that would be judged wrong.
 	unmatched string
+
+	// Signing marks a transaction as a host's, signed lists the sessions that have that mark, and kill ends one. Each has a %s.
+	signing, signed, kill string
 }
 
 // A trouble is what an error says about its cause.

@@ -34,6 +34,9 @@ var mySQL = &dialect{
 	signature: `SELECT p.parameter_name, p.parameter_mode, p.data_type, 'PROCEDURE' FROM information_schema.routines r
 		LEFT JOIN information_schema.parameters p ON p.specific_schema = r.routine_schema AND p.specific_name = r.specific_name AND p.routine_type = 'PROCEDURE'
 		WHERE r.routine_schema = COALESCE(:schema, DATABASE()) AND r.routine_name = :object AND r.routine_type = 'PROCEDURE' ORDER BY p.ordinal_position`,
+	signing: "DO GET_LOCK(CONCAT('sheaf %s ', CONNECTION_ID()), 0)",
+	signed:  "SELECT id FROM information_schema.processlist WHERE IS_USED_LOCK(CONCAT('sheaf %s ', id)) IS NOT NULL",
+	kill:    "KILL %s",
 	call: func(c *call) (all []statement) {
 		var list, outputs []string
 		for i, p := range c.parameters {

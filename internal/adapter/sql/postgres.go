@@ -36,6 +36,9 @@ var postgres = &dialect{
 		UNION ALL SELECT attname, 'required' FROM pg_attribute
 		WHERE attrelid = :name::text::regclass AND attnum > 0 AND attnotnull AND NOT atthasdef AND attidentity = ''`,
 	unmatched: "SQLSTATE 42883",
+	signing:   "SET LOCAL application_name = 'sheaf %s'",
+	signed:    "SELECT pid FROM pg_stat_activity WHERE application_name = 'sheaf %s' AND datname = current_database() AND usename = session_user",
+	kill:      "SELECT pg_terminate_backend(%s)",
 	signature: `SELECT a.name, CASE WHEN a.mode IN ('o', 't') THEN 'OUT' WHEN a.mode = 'b' THEN 'INOUT' ELSE 'IN' END, '',
 		CASE p.prokind WHEN 'p' THEN 'PROCEDURE' ELSE 'FUNCTION' END
 		FROM pg_proc p LEFT JOIN LATERAL unnest(p.proargnames, p.proargmodes) a(name, mode) ON true WHERE p.oid = :name::text::regproc`,

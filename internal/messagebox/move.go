@@ -1,0 +1,3 @@
+package messagebox
+
+func (s *session) barred() error { return nil }
