@@ -222,6 +222,7 @@ func TestKillsAtEachHandOverLoseAndDoubleNothing(t *testing.T) {
 	for _, point := range append(groupPoints, "claimed", "settled") {
 		t.Run("groups/"+point, func(t *testing.T) { killGroupsAt(t, binary, point) })
 	}
+	t.Run("paused", func(t *testing.T) { pauseAtEachHandOver(t, binary) })
 	t.Run("sql/doubt", func(t *testing.T) { doubtAfterKill(t, binary) })
 	t.Run("sql/changes", func(t *testing.T) { changeAfterKill(t, binary) })
 	for _, point := range crashPoints(t) {

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -77,18 +78,38 @@ func (a *app) totals() string {
 // A service is a running engine.
 type service struct {
 	*exec.Cmd
-	log bytes.Buffer
+	log transcript
 }
 
-func (a *app) start() *service {
-	s := &service{Cmd: exec.CommandContext(a.Context(), "sheaf", "run", a.dir)}
-	s.Stderr = &s.log
+// A transcript may be read while it is written.
+type transcript struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (t *transcript) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.Write(p)
+}
+
+func (t *transcript) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.String()
+}
+
+func (a *app) start() *service { return a.startWith("sheaf") }
+
+func (a *app) startWith(binary string, env ...string) *service {
+	s := &service{Cmd: exec.CommandContext(a.Context(), binary, "run", a.dir)}
+	s.Stderr, s.Env = &s.log, append(os.Environ(), env...)
 	a.must(s.Start())
 	a.Cleanup(func() {
 		if s.ProcessState == nil {
 			s.stop(syscall.SIGKILL)
 		}
-		if a.Failed() && s.log.Len() > 0 {
+		if a.Failed() && s.log.String() != "" {
 			a.Logf("the log:\n%.3000s", &s.log)
 		}
 	})
@@ -96,7 +117,7 @@ func (a *app) start() *service {
 }
 
 func (s *service) stop(signal syscall.Signal) (status int) {
-	_ = s.Process.Signal(signal) // it may have gone
+	s.signal(signal)
 	return exitStatus(s.Wait())
 }
 

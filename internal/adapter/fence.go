@@ -18,6 +18,9 @@ func Fenced(ctx context.Context) error {
 	return nil
 }
 
+// HasFence reports whether there are other hosts that might take over.
+func HasFence(ctx context.Context) bool { return ctx.Value(fenceKey{}) != nil }
+
 // A BatchKeeper is a Target that keeps something in its process from Prepare or Hold until Forget.
 type BatchKeeper interface {
 	// LetGo drops that, as another host is to finish the batch. It leaves whatever that host needs.

@@ -1,4 +1,4 @@
-//go:build crashpoints
+//go:build crashpoints && unix
 
 package crashpoint
 
@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"syscall"
+	"time"
 )
 
 var (
@@ -14,12 +16,16 @@ var (
 	reached          atomic.Int64
 )
 
-// Reach kills the process if SHEAF_CRASH_AT is "point:n" and this is the nth arrival there.
+// Reach kills the process if SHEAF_CRASH_AT is "point:n" and this is the nth arrival there. With SHEAF_CRASH_BY=pause it stops it instead.
 func Reach(point string) {
 	if point != wanted || strconv.FormatInt(reached.Add(1), 10) != count {
 		return
 	}
-	if self, err := os.FindProcess(os.Getpid()); err == nil && self.Kill() == nil {
+	if os.Getenv("SHEAF_CRASH_BY") == "pause" {
+		_, _ = os.Stderr.WriteString("pausing\n")
+		_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
+		time.Sleep(10 * time.Millisecond) // as the signal may go to another thread
+	} else if self, err := os.FindProcess(os.Getpid()); err == nil && self.Kill() == nil {
 		select {}
 	}
 }

@@ -1,4 +1,4 @@
-//go:build !crashpoints
+//go:build !crashpoints || !unix
 
 // Package crashpoint marks the hand-overs between the store and the outside, so
 // that a binary built with the crashpoints tag can be killed exactly there.

@@ -118,8 +118,10 @@ func (r *run) join(again bool) (*engine, error) {
 
 // work is an engine's life.
 func (e *engine) work(outer context.Context) (*Summary, error) {
-	ctx, stop := context.WithCancelCause(adapter.WithFence(outer, e.host.Check))
-	e.stop = stop
+	ctx, stop := context.WithCancelCause(outer)
+	if e.stop = stop; e.Config.Shared() {
+		ctx = adapter.WithFence(ctx, e.host.Check)
+	}
 	e.host.Listen(e.hear)
 	if !e.once {
 		e.helpers.Go(func() { e.heedOperators(ctx) })

@@ -109,6 +109,7 @@ func (e *engine) formUnits() messagebox.Offer {
 			offer.Posts = append(offer.Posts, p.name)
 		}
 	}
+	e.units = slices.DeleteFunc(e.units, func(u *unit) bool { return len(u.posts) == 0 })
 	slices.Sort(offer.Units)
 	return offer
 }

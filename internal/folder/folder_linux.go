@@ -103,6 +103,11 @@ func Exclude(f *os.File) (admit func(), ok bool) {
 	return func() { _, _ = unix.FcntlInt(f.Fd(), unix.F_SETLEASE, unix.F_UNLCK) }, err == nil // closing f would end it too
 }
 
+// WakeOnOpen has this process continued, should it be stopped, when Exclude makes someone wait.
+func WakeOnOpen(f *os.File) {
+	_, _ = unix.FcntlInt(f.Fd(), unix.F_SETSIG, int(unix.SIGCONT)) // without it, the system ends the wait after 45 seconds
+}
+
 // WriteBack starts to put some of a file on disk, so that a later sync has less to wait for.
 func WriteBack(f *os.File, offset, length int64) {
 	_ = unix.SyncFileRange(int(f.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE) // the sync reports any failure

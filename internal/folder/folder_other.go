@@ -45,5 +45,8 @@ func BeingWritten(string) bool { return false }
 // Exclude cannot keep others from opening a file here.
 func Exclude(*os.File) (admit func(), ok bool) { return func() {}, false }
 
+// WakeOnOpen has nothing to do here.
+func WakeOnOpen(*os.File) {}
+
 // WriteBack leaves it all to the sync here.
 func WriteBack(*os.File, int64, int64) {}

@@ -18,7 +18,7 @@ type Host struct {
 	ID string
 
 	box   *Box
-	name  string
+	space string
 	pulse *pulse // nil in SQLite, where it is alone
 }
 
@@ -34,6 +34,8 @@ type Offer struct {
 	Once bool
 	// Again means that it has been running, and is only joining once more.
 	Again bool
+	// Space is set by Join, to say where its process number holds.
+	Space string
 }
 
 // A HostReport is a running engine.
@@ -115,7 +117,9 @@ func (b *Box) Offered(post string) bool {
 func (b *Box) Join(offer Offer) (*Host, error) {
 	number := rand.Int64()
 	h := &Host{ID: strconv.FormatInt(number, 16), box: b}
-	h.name, _ = os.Hostname() // without one it is only harder to tell in status
+	name, _ := os.Hostname() // without one it is only harder to tell in status
+	h.space = processSpace(name)
+	offer.Space = h.space
 	if p, shared := b.database.(*postgres); shared {
 		var err error
 		if h.pulse, err = newPulse(p, h.ID, number); err != nil {
@@ -146,7 +150,7 @@ func (b *Box) Join(offer Offer) (*Host, error) {
 			s.exec("UPDATE counters SET posts = ?", asJSON[[]string]{&offer.Posts})
 		}
 		now := time.Now()
-		s.exec("INSERT INTO hosts VALUES (?, ?, ?, ?, ?, ?, ?)", h.ID, h.name, os.Getpid(), slot, asJSON[Offer]{&offer}, millis{&now}, millis{&now})
+		s.exec("INSERT INTO hosts VALUES (?, ?, ?, ?, ?, ?, ?)", h.ID, name, os.Getpid(), slot, asJSON[Offer]{&offer}, millis{&now}, millis{&now})
 	}})
 	if err == nil && refusal != nil {
 		err = fmt.Errorf("cannot run with the MessageBox in %s: %w", b, refusal)
@@ -255,7 +259,7 @@ func (h *Host) outlives(p Peer) bool {
 	switch {
 	case p.ID == h.ID:
 		return false
-	case !p.connected && p.Name == h.name && (p.PID == int64(os.Getpid()) || hasExited(int(p.PID))):
+	case !p.connected && p.Offer.Space == h.space && (p.PID == int64(os.Getpid()) || hasExited(int(p.PID))):
 		return true
 	case !h.pulse.steady(): // the others may be just about to come back too
 		return false

@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -40,7 +41,7 @@ type pulse struct {
 	conn   *postgresConn // nil while it is lost
 	hear   atomic.Pointer[func(News)]
 
-	// beaten is when the last heartbeat that was answered began, and since when they have been unbroken.
+	// beaten is when the last heartbeat that was answered began, and since when they have been unbroken, or nil.
 	beaten, since atomic.Pointer[time.Time]
 
 	mu      sync.Mutex
@@ -112,11 +113,14 @@ func (p *pulse) trusted() bool {
 }
 
 // steady reports whether the database has been there for long enough that any live host has found it.
-func (p *pulse) steady() bool { return p.trusted() && time.Since(*p.since.Load()) > doubtAfter }
+func (p *pulse) steady() bool {
+	since := p.since.Load()
+	return since != nil && time.Since(*since) > doubtAfter && p.trusted()
+}
 
 func (p *pulse) note(beaten time.Time) {
 	message.SetIDSlot(p.slot, time.Duration(p.db.skew.Load())*time.Millisecond)
-	lapsed := !p.trusted()
+	lapsed := p.since.Load() == nil || !p.trusted()
 	if lapsed {
 		p.since.Store(new(time.Now()))
 	}
@@ -130,7 +134,7 @@ func (p *pulse) beatOn(ctx context.Context) {
 		if err == nil || ctx.Err() != nil {
 			continue
 		}
-		if p.beaten.Store(nil); p.conn != nil {
+		if p.since.Store(nil); p.conn != nil {
 			p.conn.close()
 			p.conn = nil
 		}
@@ -207,6 +211,13 @@ func (p *pulse) tellOn(ctx context.Context, b *Box) {
 			time.AfterFunc(beatEvery, func() { p.tell(ports) })
 		}
 	}
+}
+
+// processSpace names the processes whose numbers this one can look up, as those of another container are not.
+func processSpace(machine string) string {
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // which only Linux has
+	space, _ := os.Readlink("/proc/self/ns/pid")
+	return strings.Join([]string{machine, strings.TrimSpace(string(boot)), space}, " ")
 }
 
 // hasExited reports whether this machine surely has no such process.

@@ -2,6 +2,7 @@ package file
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -30,7 +31,7 @@ func (s *sending) prepareAppend(file int) (exists bool) {
 }
 
 // extend appends to a file. The outcome is that of all its messages but the first few, which were delivered.
-func (s *sending) extend(file int) (delivered int, outcome, err error) {
+func (s *sending) extend(ctx context.Context, file int) (delivered int, outcome, err error) {
 	path, offset := s.path(file), s.Files[file].Offset
 	f, err := os.OpenFile(s.staged(file), os.O_RDWR, 0)
 	witnessed := !absent(err)
@@ -47,6 +48,9 @@ func (s *sending) extend(file int) (delivered int, outcome, err error) {
 	}
 	defer f.Close() // it is synced before anything counts as written
 	admit, alone := folder.Exclude(f)
+	if alone && adapter.HasFence(ctx) {
+		folder.WakeOnOpen(f) // or a pause here would hold up the host that takes over
+	}
 	defer admit()
 	info, err := f.Stat()
 	if err != nil {
@@ -62,18 +66,21 @@ func (s *sending) extend(file int) (delivered int, outcome, err error) {
 	case s.Repeat && !witnessed && info.Size() == 0:
 		return 0, inDoubt(path, "that file may have been replaced"), nil
 	case s.Repeat:
-		if done, delivered, outcome, err := s.inspect(f, file, info.Size(), inPlace()); done || err != nil {
+		if done, delivered, outcome, err := s.inspect(ctx, f, file, info.Size(), inPlace()); done || err != nil {
 			return delivered, outcome, err
 		}
 	case info.Size() != offset || !inPlace():
 		return 0, adapter.ErrNotTried, nil
 	}
 
-	err = s.content(pieceWriter{&eagerWriter{f, offset, offset}}, file)
+	w := &eagerWriter{ctx: ctx, f: f, started: offset, at: offset}
+	if err = s.content(pieceWriter{w}, file); w.fenced != nil {
+		return 0, nil, w.fenced
+	}
 	// Someone who opened it meanwhile, and then took it, may have missed the end, or read what is about to be undone.
 	taken := !alone && !inPlace()
 	if err = cmp.Or(err, f.Sync()); err != nil {
-		outcome, err = adapter.Down.Wrap(cannotWrite(path, err)), errors.Join(f.Truncate(offset), f.Sync())
+		outcome, err = adapter.Down.Wrap(cannotWrite(path, err)), cut(ctx, f, offset)
 		taken = !alone && !inPlace()
 	}
 	if taken {
@@ -82,13 +89,26 @@ func (s *sending) extend(file int) (delivered int, outcome, err error) {
 	return 0, outcome, err
 }
 
+// cut shortens a file, unless another host may have added to it since.
+func cut(ctx context.Context, f *os.File, size int64) error {
+	if err := adapter.Fenced(ctx); err != nil {
+		return err
+	}
+	return errors.Join(f.Truncate(size), f.Sync())
+}
+
 // An eagerWriter writes at an offset, and has the disk start on each megabyte while the next is made.
 type eagerWriter struct {
+	ctx         context.Context
 	f           *os.File
 	started, at int64
+	fenced      error
 }
 
 func (w *eagerWriter) Write(p []byte) (int, error) {
+	if w.fenced = adapter.Fenced(w.ctx); w.fenced != nil {
+		return 0, w.fenced
+	}
 	n, err := w.f.WriteAt(p, w.at)
 	if w.at += int64(n); w.at-w.started >= 1<<20 {
 		folder.WriteBack(w.f, w.started, w.at-w.started)
@@ -106,7 +126,7 @@ func (s *sending) length(file int) (n int64) {
 }
 
 // inspect looks at what an earlier try left. Unless it is done, the content is to be written again.
-func (s *sending) inspect(f *os.File, file int, size int64, inPlace bool) (done bool, delivered int, outcome, err error) {
+func (s *sending) inspect(ctx context.Context, f *os.File, file int, size int64, inPlace bool) (done bool, delivered int, outcome, err error) {
 	path, offset := s.path(file), s.Files[file].Offset
 	switch changed := s.length(file) != s.Files[file].Length; {
 	case size < offset:
@@ -138,7 +158,7 @@ func (s *sending) inspect(f *os.File, file int, size int64, inPlace bool) (done 
 		return false, 0, nil, nil
 	}
 	// Its taker may have read it, so the rest goes to a new file.
-	return true, delivered, adapter.ErrNotTried, errors.Join(f.Truncate(offset+end), f.Sync())
+	return true, delivered, adapter.ErrNotTried, cut(ctx, f, offset+end)
 }
 
 // A comparer is written what should be in a file, and compares it with what is.

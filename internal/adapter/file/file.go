@@ -34,15 +34,15 @@ type Adapter struct {
 	sources []*Source
 
 	mu       sync.Mutex
-	held     map[heldFile]bool // inputs that are stored but not yet taken
-	reserved map[string]string // files being appended to, and by which batch
-	freed    chan struct{}     // closed when a reservation ends
+	held     map[heldFile]*Source // inputs that are stored but not yet taken
+	reserved map[string]string    // files being appended to, and by which batch
+	freed    chan struct{}        // closed when a reservation ends
 }
 
 // New returns an adapter that finds folders with resolve. Receipts and plans keep
 // paths as they were configured, so they hold when the application is moved.
 func New(resolve func(path string) string, log *slog.Logger) *Adapter {
-	return &Adapter{sys: local{}, resolve: resolve, log: log, held: map[heldFile]bool{}, reserved: map[string]string{}, freed: make(chan struct{})}
+	return &Adapter{sys: local{}, resolve: resolve, log: log, held: map[heldFile]*Source{}, reserved: map[string]string{}, freed: make(chan struct{})}
 }
 
 // On returns an adapter, of another name, for the folders of a server. Its targets cannot append.

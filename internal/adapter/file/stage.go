@@ -2,6 +2,7 @@ package file
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -121,11 +122,11 @@ func (s *sending) content(to io.Writer, file int) error {
 }
 
 // commit finishes one file, and gives its messages their outcome. An error means that there is none yet.
-func (s *sending) commit(file int) (err error) {
+func (s *sending) commit(ctx context.Context, file int) (err error) {
 	var delivered int
 	var outcome error
 	if s.Files[file].Exists {
-		delivered, outcome, err = s.extend(file)
+		delivered, outcome, err = s.extend(ctx, file)
 	} else {
 		outcome, err = s.move(file)
 	}
@@ -158,9 +159,21 @@ func (s *sending) move(file int) (outcome, err error) {
 		}
 	}
 	// Whatever rename said, what counts is whether the file has left the stage.
-	switch _, err := s.sys.Lstat(from); {
+	_, err = s.sys.Lstat(from)
+	// A host that was paused in its first try may yet wake and rename it. Setting it aside decides that.
+	aside := s.staged(len(s.Files) + file)
+	if err == nil && s.Repeat {
+		if raced := s.sys.Replace(from, aside); absent(raced) || unknown(raced) {
+			err = raced
+		}
+	}
+	switch {
 	case absent(err) && s.Repeat:
-		if _, err := s.sys.Lstat(s.stage); err != nil {
+		if _, err := s.sys.Lstat(aside); err == nil {
+			return adapter.ErrNotTried, nil
+		} else if !absent(err) {
+			return nil, err
+		} else if _, err := s.sys.Lstat(s.stage); err != nil {
 			return nil, err
 		}
 		s.moved.Add(1)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -107,25 +108,32 @@ type heldFile struct {
 
 func (t *taking) file() heldFile { return heldFile{t.path, t.Fingerprint} }
 
-func (a *Adapter) setHeld(f heldFile, held bool) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.held[f] = true; !held {
-		delete(a.held, f)
+func (s *Source) setHeld(f heldFile, held bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.held[f] = s; !held {
+		delete(s.held, f)
 	}
+}
+
+// LetGo implements adapter.InputKeeper.
+func (s *Source) LetGo() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.DeleteFunc(s.held, func(_ heldFile, by *Source) bool { return by == s })
 }
 
 func (a *Adapter) isHeld(f heldFile) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.held[f]
+	return a.held[f] != nil
 }
 
 // Confirm takes the files that are still as they were read.
-func (s *Source) Confirm(_ context.Context, receipts []adapter.Receipt) ([]error, error) {
+func (s *Source) Confirm(ctx context.Context, receipts []adapter.Receipt) ([]error, error) {
 	verdicts, free := make([]error, len(receipts)), make([]heldFile, len(receipts))
 	err := s.each(receipts, func(i int, t *taking) (err error) {
-		verdicts[i], err = t.take(s.isHeld(t.file()))
+		verdicts[i], err = t.take(ctx, s.isHeld(t.file()))
 		if _, stuck := errors.AsType[unremovable](verdicts[i]); stuck || err != nil || errors.Is(verdicts[i], adapter.ErrAway) {
 			s.setHeld(t.file(), true)
 		} else {
@@ -143,16 +151,22 @@ func (s *Source) Confirm(_ context.Context, receipts []adapter.Receipt) ([]error
 type unremovable struct{ error }
 
 // take is told whether time has passed since the file was read.
-func (t *taking) take(late bool) (verdict, err error) {
+func (t *taking) take(ctx context.Context, late bool) (verdict, err error) {
 	info, err := t.Lstat(t.hidden)
 	if absent(err) {
 		switch info, err = t.Lstat(t.path); {
 		case absent(err) && late:
+			if _, err := t.Lstat(t.hidden); err == nil { // the host that stored it has woken, and taken it just now
+				return t.take(ctx, late)
+			}
 			return t.inDoubt(), nil
 		case absent(err) || err == nil && fingerprintOf(info) != t.Fingerprint:
 			return adapter.ErrWithdrawn, nil
 		case err != nil:
 			return nil, reason(err)
+		}
+		if err := adapter.Fenced(ctx); err != nil { // by now this may be a new file, however alike
+			return nil, err
 		}
 		moveErr := t.Replace(t.path, t.hidden) // a share may report failure for a rename that it made
 		if unknown(moveErr) {

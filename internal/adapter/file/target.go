@@ -1,6 +1,7 @@
 package file
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -224,7 +225,7 @@ func exists(path string) error {
 }
 
 // Commit moves new files into place, and appends to the others.
-func (t *Target) Commit(_ context.Context, b *adapter.Batch, data adapter.Plan) error {
+func (t *Target) Commit(ctx context.Context, b *adapter.Batch, data adapter.Plan) error {
 	var p plan
 	if err := t.decode(data, &p); err != nil {
 		return err
@@ -242,8 +243,10 @@ func (t *Target) Commit(_ context.Context, b *adapter.Batch, data adapter.Plan) 
 		each = inTurn
 	}
 	err = each(len(p.Files), func(i int) error {
-		if err := s.commit(i); err != nil {
-			return cannotWrite(t.sys.Show(s.path(i)), err)
+		if err := adapter.Fenced(ctx); err != nil {
+			return err
+		} else if err := s.commit(ctx, i); err != nil {
+			return cmp.Or(adapter.Fenced(ctx), cannotWrite(t.sys.Show(s.path(i)), err))
 		}
 		crashpoint.Reach("file-written")
 		return nil
@@ -268,6 +271,12 @@ func (t *Target) Commit(_ context.Context, b *adapter.Batch, data adapter.Plan) 
 		}
 	}
 	return nil
+}
+
+// LetGo implements adapter.BatchKeeper.
+func (t *Target) LetGo(batchID string) {
+	t.unreserve(batchID)
+	t.traces.Delete(batchID)
 }
 
 // Forget removes the stage.

@@ -200,3 +200,10 @@ func (d *Database) Serial(name string) string {
 func (d *Database) Text() string {
 	return map[string]string{SQLite: "text", Postgres: "text", MariaDB: "longtext", SQLServer: "nvarchar(max)", Oracle: "clob"}[d.Engine]
 }
+
+// OpenStore connects to the database of a URL that Store gave, and returns its schema's name too.
+func OpenStore(tb testing.TB, url string) (d *Database, schema string) {
+	tb.Helper()
+	_, schema, _ = strings.Cut(url, "?schema=")
+	return kept(tb, Postgres, url, shared(tb, Postgres).Open("")), schema
+}

@@ -81,7 +81,7 @@ func (s *Server) install() error {
 	data, secret, text := filepath.Join(s.dir, "data"), filepath.Join(s.dir, "secret"), s.Password
 	install := []string{"initdb", "-D", data, "-U", "sheaf", "--pwfile", secret, "-A", "scram-sha-256", "-E", "UTF8", "--no-locale", "--no-sync"}
 	s.command = []string{"postgres", "-D", data, "-h", "127.0.0.1", "-p", s.port, "-k", "",
-		"-c", "timezone=Australia/Adelaide", "-c", "dynamic_shared_memory_type=mmap"}
+		"-c", "timezone=Australia/Adelaide", "-c", "dynamic_shared_memory_type=mmap", "-c", "max_connections=400"}
 	if s.Engine == MariaDB {
 		text = "CREATE USER IF NOT EXISTS sheaf@'127.0.0.1' IDENTIFIED BY '" + s.Password + "';\nGRANT ALL ON *.* TO sheaf@'127.0.0.1' WITH GRANT OPTION;\n"
 		shared := []string{"--no-defaults", "--datadir=" + data, "--skip-name-resolve", "--innodb-log-file-size=32M"}
