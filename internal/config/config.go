@@ -57,6 +57,7 @@ type Location struct {
 	Place
 	File     *FileSource     `key:"file,transport" doc:"Take files from a folder."`
 	SQL      *SQLSource      `key:"sql,transport" doc:"Poll a database."`
+	SFTP     *SFTPSource     `key:"sftp,transport" doc:"Take files from an SFTP server."`
 	Pipeline ReceivePipeline `key:"pipeline" doc:"What is done to each input. The default disassembles XML."`
 	Schedule *Schedule       `key:"schedule" doc:"Poll at these times only."`
 	Window   *Window         `key:"window" doc:"Take nothing outside these hours."`
@@ -122,6 +123,7 @@ type Transport struct {
 	Place
 	File  *FileTarget `key:"file,transport" doc:"Write files into a folder."`
 	SQL   *SQLTarget  `key:"sql,transport" doc:"Give messages to a database."`
+	SFTP  *SFTPTarget `key:"sftp,transport" doc:"Write files to an SFTP server."`
 	Retry Retry       `key:"retry" doc:"What follows a failure."`
 }
 

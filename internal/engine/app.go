@@ -155,6 +155,7 @@ func Compile(settings *config.App, log *slog.Logger) (*App, error) {
 type compiler struct {
 	*App
 	errs []error
+	web  web
 }
 
 func (c *compiler) fail(at *config.Place, key, format string, args ...any) {

@@ -37,6 +37,17 @@ func (a *App) Counterpart(p *message.Property) *message.Property {
 	return a.Catalog.Counterpart(p)
 }
 
+// declareHeaders makes the properties that a location takes from headers: each is a name, with the header's as its value.
+func (c *compiler) declareHeaders(headers []config.Param) {
+	for _, h := range headers {
+		if p, err := c.Property(h.Name); !ownName.MatchString(h.Name) || err == nil && (c.own[h.Name] == nil || p.Stored()) {
+			c.fail(&h.Place, "", "expected a name of letters and digits that no schema promotes and no process sets; choose another")
+		} else if err != nil {
+			c.own[h.Name] = message.FromHeader(tree.Name{Space: ownNamespace, Local: h.Name})
+		}
+	}
+}
+
 // declare makes the properties that steps set and no schema promotes, before any filter names them.
 func (c *compiler) declare(steps []config.Step) {
 	for _, step := range steps {
@@ -82,7 +93,7 @@ func (c *compiler) assignments(settings []config.Assignment) (all []assignment) 
 		switch {
 		case a.Property == nil:
 			continue
-		case slices.Contains(message.System, a.Property):
+		case slices.Contains(message.System, a.Property) || !a.Property.Stored():
 			c.fail(&s.Place, "", "only the engine gives this property a value; choose another name")
 		case len(keysOf(&s.Place, "value", "property", "xpath")) != 1:
 			c.fail(&s.Place, "", "expected a constant, or one of {property: NAME} and {xpath: EXPRESSION}")

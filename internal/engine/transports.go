@@ -67,6 +67,8 @@ func (c *compiler) location(port *config.ReceivePort, settings *config.Location,
 		err = c.fileLocation(l)
 	case settings.SQL != nil:
 		err = c.sqlLocation(l)
+	case settings.SFTP != nil:
+		err = c.sftpLocation(l)
 	}
 	if settings.Schedule != nil && l.listener != nil {
 		c.fail(&settings.Place, "schedule", "input is taken as it comes here, with no polls; for hours of the day, use a window")
@@ -79,9 +81,11 @@ func (c *compiler) location(port *config.ReceivePort, settings *config.Location,
 	c.errs = append(c.errs, err)
 }
 
+const pollOrSchedule = "a location with a schedule looks only at those times; remove one or the other"
+
 func (c *compiler) fileLocation(l *location) (err error) {
 	if l.Schedule != nil && l.File.Has("poll") {
-		c.fail(&l.File.Place, "poll", "a location with a schedule looks only at those times; remove one or the other")
+		c.fail(&l.File.Place, "poll", pollOrSchedule)
 	}
 	if l.folder, err = c.files.Source(l.File, l.Enabled); err == nil {
 		l.source, l.adapter, l.address = l.folder, file.Name, l.folder.Address()
@@ -143,6 +147,8 @@ func (c *compiler) transport(settings *config.Transport, through *pipeline.Trans
 		err = c.fileTransport(t, *settings.File, through)
 	case settings.SQL != nil:
 		err = c.sqlTransport(t, settings.SQL)
+	case settings.SFTP != nil:
+		err = c.sftpTransport(t, settings.SFTP)
 	}
 	c.errs = append(c.errs, err)
 	return t

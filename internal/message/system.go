@@ -1,6 +1,8 @@
 package message
 
 import (
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,6 +15,7 @@ import (
 var SystemNamespaces = map[string]string{
 	"BTS":         "http://schemas.microsoft.com/BizTalk/2003/system-properties",
 	"FILE":        "http://schemas.microsoft.com/BizTalk/2003/file-properties",
+	"HTTP":        "http://schemas.microsoft.com/BizTalk/2003/http-properties",
 	"ErrorReport": "http://schemas.microsoft.com/BizTalk/2005/error-report",
 	"Sheaf":       "urn:sheaf:system-properties",
 }
@@ -21,6 +24,13 @@ var SystemNamespaces = map[string]string{
 const (
 	ReceivedFileName = "FILE.ReceivedFileName"
 	FileCreationTime = "FILE.FileCreationTime"
+)
+
+// The keys under which the HTTP adapter fills Interchange.Properties.
+const (
+	HTTPContentType = "HTTP.ContentType"
+	HTTPUser        = "HTTP.Username"
+	HTTPKey         = "HTTP.IdempotencyKey"
 )
 
 // SendPortName is the key under which a reply's Interchange.Properties name the port that got it.
@@ -49,6 +59,7 @@ var System = []*Property{
 	Partial, Completion, Members,
 	fromAdapter(ReceivedFileName, "string"),
 	fromAdapter(FileCreationTime, "dateTime"),
+	fromAdapter(HTTPContentType, "string"), fromAdapter(HTTPUser, "string"), fromAdapter(HTTPKey, "string"),
 	reported("ErrorType", "string", func(*Message) string { return "FailedMessage" }),
 	reported("FailureCode", "string", func(m *Message) string { return m.Failure.Code }),
 	reported("Description", "string", func(m *Message) string { return m.Cause(m.Failure.Description) }),
@@ -96,6 +107,17 @@ func fromAdapter(key, typeName string) *Property {
 	return system(key, typeName, func(dst []byte, m *Message) []byte { return append(dst, m.Interchange.Properties[key]...) })
 }
 
+// FromHeader makes a property whose value an adapter puts in Interchange.Properties, under HeaderKey.
+func FromHeader(name tree.Name) *Property {
+	key := HeaderKey(name.Local)
+	return &Property{Name: name, Key: name.Local, Type: xsd.String, read: func(dst []byte, m *Message) []byte {
+		return append(dst, m.Interchange.Properties[key]...)
+	}}
+}
+
+// HeaderKey is the key for a property that a location takes from a header.
+func HeaderKey(property string) string { return "header." + property }
+
 func reported(local, typeName string, text func(*Message) string) *Property {
 	return system("ErrorReport."+local, typeName, func(dst []byte, m *Message) []byte {
 		if m.Failure == nil {
@@ -124,6 +146,11 @@ func (m *Message) Properties() []Value {
 	for _, p := range System {
 		if text, found := m.AppendValue(nil, p); found && !p.Stored() {
 			values = append(values, Value{p, text})
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(m.Interchange.Properties)) {
+		if name, ok := strings.CutPrefix(key, HeaderKey("")); ok {
+			values = append(values, Value{FromHeader(tree.Name{Local: name}), []byte(m.Interchange.Properties[key])})
 		}
 	}
 	return values

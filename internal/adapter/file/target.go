@@ -296,8 +296,13 @@ func (t *Target) Forget(_ context.Context, batchID string, data adapter.Plan) er
 	} else if t.server != nil {
 		return t.forgetLoose(p.Temporary, batchID)
 	}
-	if err := os.RemoveAll(stageOf(t.folder(p.Folder), batchID)); err != nil && !absent(err) && !errors.Is(err, fs.ErrPermission) {
+	stage := stageOf(t.folder(p.Folder), batchID)
+	if _, err := os.Lstat(stage); absent(err) {
+		return nil
+	} else if err := os.RemoveAll(stage); errors.Is(err, fs.ErrPermission) {
+		return nil
+	} else if err != nil {
 		return err
 	}
-	return nil
+	return t.sys.Sync(filepath.Dir(stage)) // or a power cut could bring it back for good
 }
