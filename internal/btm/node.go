@@ -30,6 +30,7 @@ type node struct {
 	// route is the groups that lead to it from its parent, and then itself.
 	route    []step
 	children []*node
+	named    map[string][]*node // its children, by their local names
 	expanded bool
 
 	// The rest is for a target.
@@ -52,7 +53,7 @@ func elementNode(parent *node, e *xsd.Element) *node {
 
 func (n *node) adopt(child *node) *node {
 	if child.parent = n; n != nil {
-		child.depth, n.children = n.depth+1, append(n.children, child)
+		child.depth, n.children, n.named = n.depth+1, append(n.children, child), nil
 	}
 	return child
 }
@@ -127,6 +128,17 @@ func (n *node) expand() []*node {
 		n.addParticle(p, node{}, siblings, nil)
 	}
 	return n.children
+}
+
+// namesakes returns its children that have a local name.
+func (n *node) namesakes(local string) []*node {
+	if n.expand(); n.named == nil {
+		n.named = map[string][]*node{}
+		for _, c := range n.children {
+			n.named[c.name.Local] = append(n.named[c.name.Local], c)
+		}
+	}
+	return n.named[local]
 }
 
 // addParticle adds the elements of a particle. Around holds what its groups say of them.
@@ -225,8 +237,8 @@ func (s *schema) lacks(n *node, st step) error {
 // child picks, among those of one name, the one whose route ends most like the path.
 func (n *node) child(groups []step, last step) (best *node) {
 	path, most, nth := append(slices.Clip(groups), last), -1, 0
-	for _, c := range n.expand() {
-		if c.name.Local != last.name || c.derived {
+	for _, c := range n.namesakes(last.name) {
+		if c.derived {
 			continue
 		}
 		score := 0
@@ -257,8 +269,8 @@ func (n *node) child(groups []step, last step) (best *node) {
 // derive returns a node seen as one of the types that its own allows.
 func (s *schema) derive(n *node, name string) *node {
 	name = name[strings.IndexByte(name, ':')+1:]
-	for _, c := range n.expand() {
-		if c.derived && c.name.Local == name {
+	for _, c := range n.namesakes(name) {
+		if c.derived {
 			return c
 		}
 	}
@@ -274,7 +286,7 @@ func (s *schema) derive(n *node, name string) *node {
 
 // substitute adds a member of a substitution group, after its head.
 func (s *schema) substitute(n *node, st step) *node {
-	if slices.ContainsFunc(n.children, func(c *node) bool { return c.name.Local == st.name }) {
+	if len(n.namesakes(st.name)) > 0 {
 		return nil
 	}
 	for _, other := range s.Schemas {

@@ -3,11 +3,11 @@ package catalog
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/sheaf-engine/sheaf/internal/lazy"
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
 	"github.com/sheaf-engine/sheaf/internal/xml/tree"
 	"github.com/sheaf-engine/sheaf/internal/xml/xsd"
@@ -99,9 +99,9 @@ func BodyPath(text string) (Path, error) {
 }
 
 var (
-	pathStep      = regexp.MustCompile(`^\s*/\s*(@?)\s*([^\s/\[\]()@|]+)`)
-	pathText      = regexp.MustCompile(`^\s*/\s*text\(\s*\)\s*$`)
-	pathCondition = regexp.MustCompile(`^\s*(?:(local-name|namespace-uri|position)\(\s*\.?\s*\)\s*=\s*)?('[^']*'|"[^"]*"|\d+)\s*(and\b|\])`)
+	pathStep      = lazy.Regexp(`^\s*/\s*(@?)\s*([^\s/\[\]()@|]+)`)
+	pathText      = lazy.Regexp(`^\s*/\s*text\(\s*\)\s*$`)
+	pathCondition = lazy.Regexp(`^\s*(?:(local-name|namespace-uri|position)\(\s*\.?\s*\)\s*=\s*)?('[^']*'|"[^"]*"|\d+)\s*(and\b|\])`)
 
 	errUnsupportedPath = errors.New("only steps from the root like /*[local-name()='A' and namespace-uri()='urn:a'] " +
 		"or /p:A, a position, and a last step to an attribute are supported")
@@ -109,8 +109,8 @@ var (
 
 // parsePath reads an XPath whose prefixes are those in scope at node.
 func parsePath(xpath string, node *tree.Element) (p Path, err error) {
-	for rest := xpath; strings.TrimSpace(rest) != "" && (len(p) == 0 || !pathText.MatchString(rest)); {
-		m := pathStep.FindStringSubmatch(rest)
+	for rest := xpath; strings.TrimSpace(rest) != "" && (len(p) == 0 || !pathText().MatchString(rest)); {
+		m := pathStep().FindStringSubmatch(rest)
 		if m == nil || len(p) > 0 && p[len(p)-1].Attribute || len(p) == 0 && m[1] != "" {
 			return nil, errUnsupportedPath
 		}
@@ -154,7 +154,7 @@ func (t *Test) setName(qname string, node *tree.Element) error {
 func (t *Test) addPredicate(text string) (rest string, err error) {
 	before, position := *t, 0
 	for first := true; ; first = false {
-		m := pathCondition.FindStringSubmatch(text)
+		m := pathCondition().FindStringSubmatch(text)
 		if m == nil {
 			return "", errUnsupportedPath
 		}
@@ -215,15 +215,19 @@ func (p Path) Declarations(root *xsd.Element) []Declaration {
 }
 
 func (t *Test) declaration(parent *xsd.Type) (Declaration, bool) {
+	among := parent.Named(t.Name.Local)
+	if t.AnyLocal {
+		among = xsd.Namesakes{Children: parent.Children(), Attributes: parent.AllAttributes()}
+	}
 	if t.Attribute {
-		for _, a := range parent.AllAttributes() {
+		for _, a := range among.Attributes {
 			if t.Matches(a.Name) {
 				return Declaration{Attribute: a}, true
 			}
 		}
 		return Declaration{}, false
 	}
-	for _, child := range parent.Children() {
+	for _, child := range among.Children {
 		if child.Element != nil && t.Matches(child.Element.Name) {
 			return Declaration{Element: child.Element, Repeats: child.Repeats}, true
 		}

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/sheaf-engine/sheaf/internal/annotation"
@@ -97,7 +96,11 @@ func (s *Spec) AsDocument() *Spec {
 }
 
 func (s *Spec) compileSteps() {
-	top := new(Step)
+	type branch struct {
+		from *Step
+		Test
+	}
+	top, branches := new(Step), map[branch]*Step{}
 	add := func(p Path, visit func(*Step)) *Step {
 		at := top
 		for _, t := range p {
@@ -105,11 +108,11 @@ func (s *Spec) compileSteps() {
 			if t.Attribute {
 				list = &at.Attributes
 			}
-			i := slices.IndexFunc(*list, func(step *Step) bool { return step.Test == t })
-			if i < 0 {
-				i, *list = len(*list), append(*list, &Step{Test: t})
+			b := branch{at, t}
+			if at = branches[b]; at == nil {
+				at = &Step{Test: t}
+				branches[b], *list = at, append(*list, at)
 			}
-			at = (*list)[i]
 			visit(at)
 		}
 		return at

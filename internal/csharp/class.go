@@ -31,7 +31,19 @@ type field struct {
 }
 
 func (k *class) has(name string) bool {
-	return slices.ContainsFunc(k.members, func(d *declaration) bool { return d.name == name })
+	return len(k.named(name)) > 0
+}
+
+// named returns the members that have a name.
+func (k *class) named(name string) []*declaration {
+	if k.byName == nil {
+		k.byName = map[string][]*declaration{}
+	}
+	for ; k.indexed < len(k.members); k.indexed++ {
+		d := k.members[k.indexed]
+		k.byName[d.name] = append(k.byName[d.name], d)
+	}
+	return k.byName[name]
 }
 
 func (k *class) names() (names []string) {
@@ -183,8 +195,8 @@ func (c *compiler) declared(k *class, name string) []*method {
 	}
 	methods := slices.Clone(c.functions[k.typ.name+"."+name])
 	var refusal any
-	for _, d := range k.members {
-		if d.name != name || d.form == isField || d.has(inGo) {
+	for _, d := range k.named(name) {
+		if d.form == isField || d.has(inGo) {
 			continue
 		}
 		var m *method

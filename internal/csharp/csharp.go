@@ -165,7 +165,7 @@ func (p *Program) Supplied(className, method string) (Class, error) {
 
 // Takes reports whether it has a method of some name that takes so many arguments, or any number if that is -1.
 func (k Class) Takes(name string, count int) bool {
-	return slices.ContainsFunc(k.class.members, func(d *declaration) bool {
-		return d.name == name && d.form == isMethod && (count < 0 || len(d.params) == count)
+	return slices.ContainsFunc(k.class.named(name), func(d *declaration) bool {
+		return d.form == isMethod && (count < 0 || len(d.params) == count)
 	})
 }

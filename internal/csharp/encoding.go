@@ -11,7 +11,6 @@ import (
 	"hash"
 	"html"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -20,6 +19,8 @@ import (
 	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/sheaf-engine/sheaf/internal/lazy"
 )
 
 var (
@@ -89,11 +90,11 @@ func bestFit(r rune) (b byte, ok bool) {
 	return b, b < 0x80 && (r < 0x180 || r >= '–' && r <= '”')
 }
 
-var entity = regexp.MustCompile(`&#?\w+;`)
+var entity = lazy.Regexp(`&#?\w+;`)
 
 // decodeHTML leaves what is not a whole entity, such as the &copy of a query, which a browser would not.
 func decodeHTML(text string) string {
-	return entity.ReplaceAllStringFunc(text, func(name string) string {
+	return entity().ReplaceAllStringFunc(text, func(name string) string {
 		if decoded := html.UnescapeString(name); len(decoded) == 1 || !strings.HasSuffix(decoded, ";") {
 			return decoded
 		}

@@ -54,6 +54,8 @@ type class struct {
 	*place
 	typ     *typ
 	members []*declaration
+	byName  map[string][]*declaration // the first so many members as are indexed
+	indexed int
 	outer   *class
 	bases   []*typeName
 	lacking string

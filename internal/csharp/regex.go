@@ -2,7 +2,6 @@ package csharp
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -12,6 +11,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/sheaf-engine/sheaf/internal/dotnet"
+	"github.com/sheaf-engine/sheaf/internal/lazy"
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
 )
 
@@ -65,12 +65,12 @@ var blocks = map[string][2]rune{
 	"CJKUnifiedIdeographs": {0x4E00, 0x9FFF},
 }
 
-var blocksAndBrackets = regexp.MustCompile(`\\[pP]\{Is[\w-]+\}|\\.|\[\^?\]?|\]`)
+var blocksAndBrackets = lazy.Regexp(`\\[pP]\{Is[\w-]+\}|\\.|\[\^?\]?|\]`)
 
 // withoutBlocks spells each of Unicode's blocks, such as \p{IsBasicLatin}, as ranges.
 func withoutBlocks(pattern string) string {
 	inSet := false
-	return blocksAndBrackets.ReplaceAllStringFunc(pattern, func(part string) string {
+	return blocksAndBrackets().ReplaceAllStringFunc(pattern, func(part string) string {
 		if part[0] != '\\' {
 			inSet = part[0] == '['
 		}

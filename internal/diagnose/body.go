@@ -21,16 +21,16 @@ type place struct {
 	repeats bool // in the input or in the schema
 }
 
-func (p *place) children() []*place {
-	var declared []xsd.Child
-	if p.decl != nil {
-		declared = p.decl.Type.Children()
-	}
-	list := make([]*place, len(p.Children))
-	for i, c := range p.Children {
-		list[i] = &place{Child: c, parent: p, repeats: c.Repeats}
-		for _, d := range declared {
-			if d.Element != nil && d.Element.Name == c.Name {
+func (p *place) children() []*place { return p.places(p.Children) }
+
+func (p *place) places(children []*outline.Child) []*place {
+	list := make([]*place, len(children))
+	for i, c := range children {
+		if list[i] = (&place{Child: c, parent: p, repeats: c.Repeats}); p.decl == nil {
+			continue
+		}
+		for _, d := range p.decl.Type.Named(c.Name.Local).Children {
+			if d.Element.Name == c.Name {
 				list[i].decl, list[i].repeats = d.Element, c.Repeats || d.Repeats
 			}
 		}
@@ -57,7 +57,11 @@ func follow(root *place, path catalog.Path) (places []*place, steps int) {
 		}
 		places, candidates = candidates, nil
 		for _, p := range places {
-			candidates = append(candidates, p.children()...)
+			if next := steps + 1; next < len(path) && path[next].AnyLocal {
+				candidates = append(candidates, p.children()...)
+			} else if next < len(path) {
+				candidates = append(candidates, p.places(p.Named(path[next].Name.Local))...)
+			}
 		}
 	}
 	return places, steps

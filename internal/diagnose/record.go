@@ -14,18 +14,13 @@ import (
 // shape points out fields that a record spells one way and its schema another.
 // The record still splits, but nothing that follows the schema will find them.
 func (d *diagnosis) shape(node *outline.Node, decl *xsd.Element) {
-	children, attributes := decl.Type.Children(), decl.Type.AllAttributes()
 	element := func(local string) *xsd.Element {
-		for _, c := range children {
-			if c.Element != nil && c.Element.Name.Local == local {
-				return c.Element
-			}
+		if children := decl.Type.Named(local).Children; len(children) > 0 {
+			return children[0].Element
 		}
 		return nil
 	}
-	isAttribute := func(local string) bool {
-		return slices.ContainsFunc(attributes, func(a *xsd.Attribute) bool { return a.Name.Local == local })
-	}
+	isAttribute := func(local string) bool { return len(decl.Type.Named(local).Attributes) > 0 }
 
 	var asAttributes, asElements []string
 	for _, a := range node.Attrs {
@@ -42,7 +37,7 @@ func (d *diagnosis) shape(node *outline.Node, decl *xsd.Element) {
 		case namesake == nil:
 		case namesake.Name == c.Name:
 			d.shape(c.Node, namesake)
-		case !misplaced && !slices.ContainsFunc(children, func(other xsd.Child) bool { return other.Element != nil && other.Element.Name == c.Name }):
+		case !misplaced && !slices.ContainsFunc(decl.Type.Named(c.Name.Local).Children, func(other xsd.Child) bool { return other.Element.Name == c.Name }):
 			misplaced = true
 			d.add(Warning, fmt.Sprintf("field %s of %s does not match %s: %s; %s", c.Name.Local, node.Name.Local,
 				namesake.Where(), catalog.Difference(c.Name, namesake.Name), formFix(c.Name, namesake)))
@@ -73,7 +68,9 @@ func formFix(found tree.Name, decl *xsd.Element) string {
 func (d *diagnosis) properties(node *outline.Child, spec *catalog.Spec) {
 	for _, f := range spec.Fields {
 		reached, steps := follow(&place{Child: node}, f.Path)
-		if steps == len(f.Path) {
+		if len(d.findings) == mostFindings {
+			return
+		} else if steps == len(f.Path) {
 			continue
 		}
 		want, options := f.Path[steps], []tree.Name{node.Name}

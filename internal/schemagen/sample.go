@@ -7,13 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/sheaf-engine/sheaf/internal/flatfile"
+	"github.com/sheaf-engine/sheaf/internal/lazy"
 	"github.com/sheaf-engine/sheaf/internal/xml/outline"
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
 	"github.com/sheaf-engine/sheaf/internal/xml/xsd"
@@ -172,7 +172,7 @@ func (t *Table) likelyDelimiter(start []byte) string {
 	return best
 }
 
-var columnWords = regexp.MustCompile(`(?i:(^|[_-])(key|type|city|town|country|state|status|title|category|description)$|` +
+var columnWords = lazy.Regexp(`(?i:(^|[_-])(key|type|city|town|country|state|status|title|category|description)$|` +
 	`(^|[ _-])(id|no|code|date|address|e?mail|phone)$|name$)|[a-z]I[dD]$`)
 
 // namesColumns reports whether the first row looks like the names of the columns below it.
@@ -193,7 +193,7 @@ func namesColumns(rows [][]string) (evidence bool) {
 				}
 			}
 		}
-		evidence = evidence || columnWords.MatchString(strings.TrimSpace(name)) || name != "" && !shape(name) && 2*withDigits > filled
+		evidence = evidence || columnWords().MatchString(strings.TrimSpace(name)) || name != "" && !shape(name) && 2*withDigits > filled
 	}
 	return evidence
 }

@@ -46,9 +46,13 @@ type Node struct {
 
 	Unordered, HasText, Nil, Retyped, ForeignAttrs bool
 
-	children map[string]*Child
+	children map[string]*Child   // by namespace and local name
+	named    map[string][]*Child // by local name
 	attrs    map[string]*Attr
 }
+
+// Named returns the children that have a local name.
+func (n *Node) Named(local string) []*Child { return n.named[local] }
 
 // A Child says how a node occurs within its parent.
 type Child struct {
@@ -150,8 +154,9 @@ func (o *Outline) child(f *frame, s *scan.Scanner) *Child {
 
 	c := &Child{Node: o.node(tree.Name{Space: string(space), Local: string(local)}, parent)}
 	if parent.children == nil {
-		parent.children = map[string]*Child{}
+		parent.children, parent.named = map[string]*Child{}, map[string][]*Child{}
 	}
+	parent.named[c.Name.Local] = append(parent.named[c.Name.Local], c)
 	parent.children[string(o.key)], parent.Children = c, slices.Insert(parent.Children, at, c)
 	for i := at; i < len(parent.Children); i++ {
 		parent.Children[i].index = i

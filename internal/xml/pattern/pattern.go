@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/dlclark/regexp2/v2"
+
+	"github.com/sheaf-engine/sheaf/internal/lazy"
 )
 
 // Patience is how long a pattern that needs backtracking may spend on one value.
@@ -65,14 +67,14 @@ func (p *Pattern) Match(text []byte) (bool, error) {
 	return p.linear.Match(text), nil
 }
 
-var counted = regexp.MustCompile(`^\{0*(\d+)(?:(,)(?:0*(\d+))?)?\}`)
+var counted = lazy.Regexp(`^\{0*(\d+)(?:(,)(?:0*(\d+))?)?\}`)
 
 // quantifier reads one, if that comes next. It drops leading zeros, after which Go would take the braces for text.
 func (p *parser) quantifier() (count string) {
 	if strings.ContainsRune("*+?", p.rest[0]) {
 		count = string(p.next())
 	} else if p.sees("{") {
-		if parts := counted.FindStringSubmatch(string(p.rest[:min(len(p.rest), 64)])); parts != nil {
+		if parts := counted().FindStringSubmatch(string(p.rest[:min(len(p.rest), 64)])); parts != nil {
 			count, p.rest = "{"+strings.Join(parts[1:], "")+"}", p.rest[len(parts[0]):]
 		}
 	}

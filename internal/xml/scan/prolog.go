@@ -3,7 +3,8 @@ package scan
 import (
 	"bytes"
 	"fmt"
-	"regexp"
+
+	"github.com/sheaf-engine/sheaf/internal/lazy"
 )
 
 // outsideRoot scans text before or after the root element.
@@ -23,7 +24,7 @@ func (s *Scanner) outsideRoot() Kind {
 		"remove any text above the root element", s.found(s.start)))
 }
 
-var xmlDeclaration = regexp.MustCompile(`^<\?xml` +
+var xmlDeclaration = lazy.Regexp(`^<\?xml` +
 	pseudoAttribute("version", `1\.[0-9]+`) +
 	pseudoAttribute("encoding", `[A-Za-z][A-Za-z0-9._-]*`) + "?" +
 	pseudoAttribute("standalone", `yes|no`) + `?[ \t\r\n]*\?>`)
@@ -34,7 +35,7 @@ func pseudoAttribute(name, value string) string {
 
 // parseDeclaration reads the XML declaration at the start of b.
 func parseDeclaration(b []byte) (encoding string, standalone, ok bool) {
-	m := xmlDeclaration.FindSubmatch(b)
+	m := xmlDeclaration().FindSubmatch(b)
 	if m == nil {
 		return "", false, false
 	}

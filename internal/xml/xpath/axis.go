@@ -84,12 +84,25 @@ type step struct {
 	stored  nodeTest
 	filters []*Expr
 	rest    []*Expr // from the first predicate that looks at positions
+
+	// What the filters offer to shortcuts: tests that depend on the node alone, and lookups.
+	// Those are all that they ask if planned is set, and the fixed ones are if settled is.
+	fixed            []*Expr
+	lookups          []*lookup
+	planned, settled bool
 }
 
 func (s *step) plain() bool { return len(s.rest) == 0 }
 
 // walk offers the nodes on an axis that pass the test and the filters, nearest first, until one is enough.
 func (s *step) walk(c *Context, n Node, enough func(Node) bool) bool {
+	if n.Doc.busy() && s.stored.kinds != 0 {
+		return s.walkBusy(c, n, enough)
+	}
+	return s.walkPlain(c, n, enough)
+}
+
+func (s *step) walkPlain(c *Context, n Node, enough func(Node) bool) bool {
 	d, kind := n.Doc, n.Kind()
 	r := &d.nodes[n.at]
 	switch s.axis {
@@ -100,6 +113,7 @@ func (s *step) walk(c *Context, n Node, enough func(Node) bool) bool {
 		for kind == Element && d.nodes[end].kind() >= Attribute {
 			end++
 		}
+		d.walked += int(end - n.at)
 		return s.run(c, d, n.at+1, end, false, enough)
 	case self:
 		return s.offer(c, n, enough)
@@ -117,6 +131,7 @@ func (s *step) walk(c *Context, n Node, enough func(Node) bool) bool {
 		}
 		return s.run(c, d, from, d.nodes[0].end, false, enough)
 	case namespace:
+		d.gaveNamespaces = true
 		room := [16]Node{{d, n.at, xmlDeclaration}}
 		return kind == Element && slices.ContainsFunc(n.AppendNamespaces(room[:1]), func(ns Node) bool { return s.offer(c, ns, enough) })
 	default:
@@ -144,7 +159,7 @@ func (s *step) walkBack(c *Context, n Node, enough func(Node) bool) bool {
 		default:
 			n, more = n.Parent()
 		}
-		if !more || s.offer(c, n, enough) {
+		if n.Doc.walked++; !more || s.offer(c, n, enough) {
 			return more
 		}
 	}
@@ -155,6 +170,7 @@ func (s *step) run(c *Context, d *Document, i, end int32, over bool, enough func
 	nodes, names, t := d.nodes, d.names.list, &s.stored
 	for i < end {
 		r := &nodes[i]
+		d.walked++
 		if t.kinds>>r.kind()&1 != 0 && (t.by == byKind || t.passesName(names[r.tag>>3].Name)) {
 			if n := (Node{Doc: d, at: i}); (len(s.filters) == 0 || s.admits(c, n)) && enough(n) {
 				return true
@@ -188,6 +204,12 @@ const all = 1 << 40
 
 // from appends the step's nodes in document order.
 func (s *step) from(c *Context, n Node) {
+	if start := len(c.stack); n.Doc.busy() {
+		if nodes, ok := s.known(c, n); ok {
+			c.stack = append(c.stack[:start], nodes...)
+			return
+		}
+	}
 	start, rest, w := len(c.stack), s.rest, wideOpen
 	early := len(rest) > 0 && rest[0].Uses&usesSize == 0 // its window is known before the nodes are
 	if early {
@@ -243,9 +265,30 @@ func (c *Context) PushAll(nodes []Node) { c.stack = append(c.stack, nodes...) }
 
 // over applies the step to each of some nodes.
 func (s *step) over(c *Context, nodes []Node) []Node {
-	mark := c.Mark()
-	tidyAt := 1 << 16
+	if len(nodes) == 1 && nodes[0].Doc.busy() {
+		if known, ok := s.known(c, nodes[0]); ok {
+			return known
+		}
+	}
+	mark, tidyAt := c.Mark(), 1<<16
+	var last Node
 	for _, n := range nodes {
+		// Where an axis overlaps that of an earlier node, it need not be gone through again.
+		switch repeats := len(nodes) > 1 && s.plain() && s.planned; {
+		case repeats && (s.axis == descendant || s.axis == descendantOrSelf) && n.Kind() <= Element:
+			if last.holds(n) {
+				continue
+			}
+			last = n
+		case repeats && (s.axis == ancestor || s.axis == ancestorOrSelf):
+			for up, more := n, true; more && !up.holds(last); up, more = up.Parent() {
+				if (up != n || s.axis == ancestorOrSelf) && s.offer(c, up, func(Node) bool { return true }) {
+					c.Push(up)
+				}
+			}
+			last = n
+			continue
+		}
 		if s.from(c, n); len(c.stack)-mark.nodes > tidyAt { // axes that overlap would otherwise need the square of the memory
 			tidyAt = max(tidyAt, 2*len(c.Ordered(mark)))
 		}

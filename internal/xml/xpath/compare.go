@@ -44,7 +44,9 @@ func (r relation) common(a, b Type) Type {
 func comparison(op string, left, right *Expr) *Expr {
 	r := relations[op]
 	e := BoolExpr(r.test(left, right))
-	e.window = r.positions(left, right)
+	if e.window = r.positions(left, right); op == "=" {
+		e.equals = []*Expr{left, right}
+	}
 	return e
 }
 
@@ -55,6 +57,20 @@ func (r relation) test(left, right *Expr) func(*Context) bool {
 	if reach(right) > reach(left) {
 		r, left, right = r.mirrored(), right, left
 	}
+	plain := r.direct(left, right)
+	if r != relations["="] || reach(left) < farReach || right.Type == Boolean || (left.Uses|right.Uses)&usesEffects != 0 {
+		return plain
+	}
+	seek := seeking(left.route, right, r.direct)
+	return func(c *Context) bool {
+		if c.Node.Doc.busy() || !left.route.start.single {
+			return seek(c)
+		}
+		return plain(c)
+	}
+}
+
+func (r relation) direct(left, right *Expr) func(*Context) bool {
 	switch as := r.common(left.Type, right.Type); {
 	case left.identity != nil && right.identity != nil && as == String:
 		return func(c *Context) bool { return (left.identity.First(c) == right.identity.First(c)) == r.equal }

@@ -49,16 +49,28 @@ func (s Scope) compile(x *syntax) *Expr {
 		if s.Variable == nil {
 			refuse("there is no variable $%s here", x.name.Local)
 		}
-		return must(s.Variable(x.name))
+		e := must(s.Variable(x.name))
+		if e.Constant == nil {
+			e.Uses |= usesHost
+		}
+		return e
 	case call:
-		return s.call(x.name, s.compileAll(x.args))
+		e := s.call(x.name, s.compileAll(x.args))
+		if x.name.Local == "sum" {
+			return remembered(x, e)
+		}
+		return e
 	case filtered:
 		return s.filtered(x)
 	case path:
-		return s.path(x)
+		return remembered(x, s.path(x))
 	default:
 		args := s.compileAll(x.args)
-		return operate(x.text, args[0], args[len(args)-1], len(args) == 1).Using(0, args...)
+		e := operate(x.text, args[0], args[len(args)-1], len(args) == 1).Using(0, args...)
+		if _, compares := relations[x.text]; compares && max(reach(args[0]), reach(args[1])) >= farReach {
+			return remembered(x, e)
+		}
+		return e
 	}
 }
 
@@ -171,7 +183,7 @@ func Contains(nodes []Node, n Node) bool {
 func (s Scope) predicates(list []*syntax) (predicates []*Expr, uses Uses) {
 	s.Leads = nil
 	predicates = s.compileAll(list)
-	return predicates, usesOf(predicates) & UsesLocals
+	return predicates, usesOf(predicates) & (UsesLocals | usesHost | usesEffects)
 }
 
 func (s Scope) filtered(x *syntax) *Expr {
@@ -190,7 +202,13 @@ func filter(of, predicate *Expr) *Expr {
 	} else if positional(predicate) || sameForAll(predicate) {
 		return NodesExpr(nodes)
 	}
-	return newRoute(of, []*step{{axis: self, test: anyNode, filters: []*Expr{predicate}}}).expr(nodes)
+	s := &step{axis: self, test: anyNode, filters: []*Expr{predicate}}
+	s.plan()
+	r := newRoute(of, []*step{s})
+	if len(s.lookups) > 0 {
+		nodes = r.nodes
+	}
+	return r.expr(nodes)
 }
 
 func (s Scope) step(x stepSyntax) (st *step, uses Uses) {
@@ -202,6 +220,7 @@ func (s Scope) step(x stepSyntax) (st *step, uses Uses) {
 	for len(st.rest) > 0 && !positional(st.rest[0]) {
 		st.filters, st.rest = append(st.filters, st.rest[0]), st.rest[1:]
 	}
+	st.plan()
 	return st, uses
 }
 

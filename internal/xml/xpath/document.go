@@ -65,6 +65,8 @@ type Document struct {
 	entities map[string]string
 	raw      []span  // of text that is to be written unescaped
 	hollow   []int32 // the elements that were given text that was empty
+
+	shortcuts
 }
 
 type record struct {

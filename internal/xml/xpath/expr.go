@@ -20,6 +20,8 @@ type Expr struct {
 	Constant *Value
 
 	operands []*Expr // of a union
+	both     []*Expr // the operands of and
+	equals   []*Expr // those of =
 	identity *Expr   // the argument of generate-id
 	route    *route
 	window   func(*Context) window // of a predicate that bounds position()
@@ -37,6 +39,8 @@ const (
 	usesSize
 	// UsesLocals is for local variables and the current node.
 	UsesLocals
+	usesHost    // any variable that is not constant, or function that is not XPath's own
+	usesEffects // an extension function
 )
 
 func usesOf(exprs []*Expr) (u Uses) {

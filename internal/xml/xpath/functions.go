@@ -47,7 +47,11 @@ func (s Scope) call(name tree.Name, args []*Expr) *Expr {
 	} else if s.Function == nil {
 		refuse("there is no function %s() in XPath 1.0", name.Local)
 	}
-	return must(s.Function(name, args))
+	e := must(s.Function(name, args)).Using(usesHost, args...)
+	if name.Space != "" {
+		e.Uses |= usesEffects
+	}
+	return e
 }
 
 var core = map[string]Function{
@@ -132,6 +136,7 @@ func sum(a []*Expr) *Expr {
 	return NumberExpr(func(c *Context) (total float64) {
 		top := len(c.stack)
 		for _, n := range nodes(c) {
+			n.Doc.walked++
 			total += ParseNumber(n.Value())
 		}
 		c.stack = c.stack[:top]

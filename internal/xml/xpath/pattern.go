@@ -137,9 +137,9 @@ func (c *Context) selected(s *step, parent Node, repeatable bool) []Node {
 	return m.nodes[from:]
 }
 
-// holds reports whether an element or a root is above another node.
+// holds reports whether a node is above another.
 func (n Node) holds(other Node) bool {
-	return n.Doc == other.Doc && n.at < other.at && other.at < n.Doc.nodes[n.at].end
+	return n.Doc == other.Doc && n.Kind() <= Element && n.at < other.at && other.at < n.Doc.nodes[n.at].end
 }
 
 // MatchesName is Matches for a pattern that is only a test of an element's name.

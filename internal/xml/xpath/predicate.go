@@ -80,6 +80,7 @@ func (r relation) positions(left, right *Expr) func(*Context) window {
 // and is that operator, which leaves the positions that both its operands do.
 func and(left, right *Expr) *Expr {
 	e := BoolExpr(func(c *Context) bool { return left.Bool(c) && right.Bool(c) })
+	e.both = []*Expr{left, right}
 	of := func(c *Context, operand *Expr) window {
 		if operand.window == nil {
 			return wideOpen

@@ -10,13 +10,20 @@ type route struct {
 	// many times over; and for first, as they can also lead backwards.
 	someFrom, firstFrom int
 	single              bool // it leads to one node at most
+	// entry, unless nil, has the lookups that the steps ask of the nodes at the start.
+	entry *step
 }
 
 func newRoute(start *Expr, steps []*step) *route {
+	added := len(steps)
 	if before := start.route; before != nil {
 		start, steps = before.start, slices.Concat(before.steps, steps)
 	}
+	spread(steps, len(steps)-added)
 	r := &route{start: start, steps: steps, single: start.single}
+	if lookups := steps[0].through(); len(lookups) > 0 && !start.single {
+		r.entry = &step{lookups: lookups}
+	}
 	for i, s := range steps {
 		if !r.single && s.axis > self && i < len(steps)-1 {
 			r.someFrom, r.firstFrom = i+1, i+1
@@ -28,6 +35,9 @@ func newRoute(start *Expr, steps []*step) *route {
 	}
 	return r
 }
+
+// farReach is the rank of a route that goes beyond the children of one node.
+const farReach = 4
 
 // reach ranks expressions by how many nodes they are likely to go through.
 func reach(e *Expr) (rank int) {
@@ -49,20 +59,36 @@ func reach(e *Expr) (rank int) {
 	return 2 + rank
 }
 
-func (r *route) follow(c *Context, steps int) []Node {
-	nodes := r.start.Nodes(c)
+// follow takes so many steps. If set is not nil, only the nodes that are in it count, which a search need not find out for all.
+func (r *route) follow(c *Context, steps int) (nodes, set []Node) {
+	if nodes = r.start.Nodes(c); r.entry != nil && len(nodes) >= wide {
+		if found, narrowed := r.entry.narrowSet(c, nodes); narrowed && steps == 0 {
+			return found, nodes
+		} else if start := len(c.stack); narrowed {
+			for _, n := range found {
+				if Contains(nodes, n) {
+					c.Push(n)
+				}
+			}
+			nodes = c.stack[start:]
+		}
+	}
 	for _, s := range r.steps[:steps] {
 		nodes = s.over(c, nodes)
 	}
-	return nodes
+	return nodes, nil
 }
 
-func (r *route) nodes(c *Context) []Node { return r.follow(c, len(r.steps)) }
+func (r *route) nodes(c *Context) []Node {
+	nodes, _ := r.follow(c, len(r.steps))
+	return nodes
+}
 
 // some reports whether any of its nodes passes a test.
 func (r *route) some(c *Context, test func(Node) bool) bool {
 	top := len(c.stack)
-	found := slices.ContainsFunc(r.follow(c, r.someFrom), func(n Node) bool { return search(c, n, r.steps[r.someFrom:], test) })
+	nodes, set := r.follow(c, r.someFrom)
+	found := slices.ContainsFunc(nodes, func(n Node) bool { return (set == nil || Contains(set, n)) && search(c, n, r.steps[r.someFrom:], test) })
 	c.stack = c.stack[:top]
 	return found
 }
@@ -78,8 +104,9 @@ func (r *route) exists(c *Context) bool { return r.some(c, func(Node) bool { ret
 
 func (r *route) first(c *Context) (best Node) {
 	top := len(c.stack)
-	for _, n := range r.follow(c, r.firstFrom) {
-		if improve(c, &best, n, r.steps[r.firstFrom:]) {
+	nodes, set := r.follow(c, r.firstFrom)
+	for _, n := range nodes {
+		if (set == nil || Contains(set, n)) && improve(c, &best, n, r.steps[r.firstFrom:]) {
 			break
 		}
 	}
@@ -114,17 +141,29 @@ func pathExpr(start *Expr, steps []*step) *Expr {
 	}
 	e := nodesExpr(func(c *Context) []Node {
 		top := len(c.stack)
-		if n := start.First(c); n.Doc != nil && n.Kind() <= Element {
+		switch n := start.First(c); {
+		case n.Doc == nil || n.Kind() > Element:
+		case n.Doc.busy() && n.span() >= wide:
+			nodes := c.Push(n)
+			for _, s := range steps {
+				nodes = s.over(c, nodes)
+			}
+			return nodes
+		default:
 			n.Doc.descend(c, n.at, steps)
 		}
 		return c.stack[top:]
-	}, func(c *Context) Node {
-		if n := start.First(c); n.Doc != nil && n.Kind() <= Element {
+	}, func(c *Context) (best Node) {
+		switch n := start.First(c); {
+		case n.Doc == nil || n.Kind() > Element:
+		case n.Doc.busy() && n.span() >= wide:
+			improve(c, &best, n, steps)
+		default:
 			if n.at = n.Doc.descend(nil, n.at, steps); n.at != 0 {
 				return n
 			}
 		}
-		return Node{}
+		return best
 	})
 	e.route, e.single = r, r.single
 	return e
@@ -136,6 +175,7 @@ func (d *Document) descend(c *Context, from int32, steps []*step) int32 {
 	nodes, names, t := d.nodes, d.names.list, &steps[0].stored
 	for i, end := from+1, nodes[from].end; i < end; i = nodes[i].next(i) {
 		r := &nodes[i]
+		d.walked++
 		switch kind := r.kind(); {
 		case t.kinds>>kind&1 == 0 || t.by != byKind && !t.passesName(names[r.tag>>3].Name):
 			if kind < Attribute && steps[0].axis == attribute {

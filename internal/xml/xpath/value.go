@@ -54,6 +54,8 @@ type Context struct {
 	text  []byte // new strings are appended here
 	held  int
 	memos []*memo
+	// sought has the value that each comparison in progress is looking for.
+	sought []Value
 
 	translation struct {
 		*translation
@@ -113,7 +115,7 @@ func (v *Value) size() int {
 
 // Reset forgets all values, and whatever was remembered of documents.
 func (c *Context) Reset() {
-	c.stack, c.text, c.held, c.Halves = c.stack[:0], c.text[:0], 0, false
+	c.stack, c.text, c.sought, c.held, c.Halves = c.stack[:0], c.text[:0], c.sought[:0], 0, false
 	for _, m := range c.memos {
 		m.selections, m.nodes = m.selections[:0], m.nodes[:0]
 	}

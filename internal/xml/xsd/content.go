@@ -1,6 +1,11 @@
 package xsd
 
-import "slices"
+import (
+	"slices"
+	"sync"
+
+	"github.com/sheaf-engine/sheaf/internal/xml/tree"
+)
 
 // Allows reports whether the wildcard admits names in a namespace.
 func (w *Wildcard) Allows(namespace string) bool {
@@ -44,9 +49,11 @@ func (t *Type) AllAttributes() []*Attribute {
 	}
 	all := t.Base.AllAttributes()
 	if len(all) > 0 {
-		all = slices.DeleteFunc(all, func(inherited *Attribute) bool {
-			return slices.ContainsFunc(t.Attributes, func(a *Attribute) bool { return a.Name == inherited.Name })
-		})
+		own := map[tree.Name]bool{}
+		for _, a := range t.Attributes {
+			own[a.Name] = true
+		}
+		all = slices.DeleteFunc(all, func(inherited *Attribute) bool { return own[inherited.Name] })
 	}
 	return slices.DeleteFunc(append(all, t.Attributes...), func(a *Attribute) bool { return a.Prohibited })
 }
@@ -77,4 +84,33 @@ func (t *Type) Children() (all []Child) {
 		visit(p, false)
 	}
 	return all
+}
+
+// Namesakes are the child elements and the attributes of a type that have one local name.
+type Namesakes struct {
+	Children   []Child
+	Attributes []*Attribute
+}
+
+type namesakes struct {
+	once    sync.Once
+	byLocal map[string]Namesakes
+}
+
+// Named returns those for a name. The type must have been linked.
+func (t *Type) Named(local string) Namesakes {
+	t.named.once.Do(func() {
+		t.named.byLocal = map[string]Namesakes{}
+		for _, c := range t.Children() {
+			if c.Element != nil {
+				n := t.named.byLocal[c.Element.Name.Local]
+				t.named.byLocal[c.Element.Name.Local] = Namesakes{append(n.Children, c), nil}
+			}
+		}
+		for _, a := range t.AllAttributes() {
+			n := t.named.byLocal[a.Name.Local]
+			t.named.byLocal[a.Name.Local] = Namesakes{n.Children, append(n.Attributes, a)}
+		}
+	})
+	return t.named.byLocal[local]
 }

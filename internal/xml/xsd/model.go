@@ -159,6 +159,8 @@ type Type struct {
 	Content                  *Particle
 	Attributes               []*Attribute
 	AnyAttributes            []*Wildcard
+
+	named namesakes
 }
 
 // A Facet restricts a simple type. Kind is the name of its element, such as maxLength.

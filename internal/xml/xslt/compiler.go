@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sheaf-engine/sheaf/internal/csharp"
+	"github.com/sheaf-engine/sheaf/internal/lazy"
 	"github.com/sheaf-engine/sheaf/internal/spelling"
 	"github.com/sheaf-engine/sheaf/internal/xml/tree"
 	"github.com/sheaf-engine/sheaf/internal/xml/xpath"
@@ -65,7 +65,7 @@ func newCompiler(opts Options) *compiler {
 	}
 }
 
-var probing = regexp.MustCompile(`(function|element)-available|system-property`)
+var probing = lazy.Regexp(`(function|element)-available|system-property`)
 
 // read builds the stylesheet in a file, unless its text is given.
 func (c *compiler) read(path string, text []byte) (_ element, err error) {
@@ -80,7 +80,7 @@ func (c *compiler) read(path string, text []byte) (_ element, err error) {
 		return element{}, err
 	}
 	for n := range d.All {
-		c.probes = c.probes || n.Kind() == xpath.Attribute && probing.MatchString(n.Value())
+		c.probes = c.probes || n.Kind() == xpath.Attribute && probing().MatchString(n.Value())
 	}
 	return element{d.Root()}.children()[0], nil
 }

@@ -8,11 +8,11 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sheaf-engine/sheaf/internal/folder"
+	"github.com/sheaf-engine/sheaf/internal/lazy"
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
 	"github.com/sheaf-engine/sheaf/internal/xml/xpath"
 )
@@ -47,8 +47,8 @@ func actualPath(path string) (string, error) {
 }
 
 var (
-	fileScheme  = regexp.MustCompile(`^(?i)file:(//(localhost)?)?`)
-	otherScheme = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+:|//)`)
+	fileScheme  = lazy.Regexp(`^(?i)file:(//(localhost)?)?`)
+	otherScheme = lazy.Regexp(`^([A-Za-z][A-Za-z0-9+.-]+:|//)`)
 )
 
 // resolve finds the file that a reference in another one means.
@@ -57,7 +57,7 @@ func (f *files) resolve(from, reference string) (path string, err error) {
 	if path == "" {
 		return from, nil
 	}
-	if path = fileScheme.ReplaceAllString(path, ""); otherScheme.MatchString(path) {
+	if path = fileScheme().ReplaceAllString(path, ""); otherScheme().MatchString(path) {
 		return "", fmt.Errorf("%s is not a local file, and nothing is ever fetched; put a copy beside the stylesheet", scan.Clip(reference))
 	}
 	if unescaped, err := url.PathUnescape(path); err == nil {

@@ -26,6 +26,9 @@ func (c *compiler) sequence(children []element, in site) instruction {
 	for i, e := range children {
 		all = append(all, c.instruction(e, site{in.around, in.last && i == len(children)-1}))
 	}
+	for _, l := range f.visible[visible:] {
+		delete(f.byName, l.name)
+	}
 	f.visible, f.deepest, f.nesting = f.visible[:visible], max(f.deepest, f.nesting), f.nesting-1
 	switch len(all) {
 	case 0:

@@ -35,7 +35,7 @@ func (c *compiler) number(e element) instruction {
 	if e.has("from") {
 		n.from = c.patterns(e, e.word("from"))
 	}
-	n.repeatable = !slices.ContainsFunc(slices.Concat(n.count, n.from), func(p *xpath.Pattern) bool { return p.Uses != 0 })
+	n.repeatable = !slices.ContainsFunc(slices.Concat(n.count, n.from), func(p *xpath.Pattern) bool { return p.Uses&xpath.UsesLocals != 0 })
 	var value *xpath.Expr
 	if e.has("value") {
 		value = c.expr(e, "value")

@@ -3,7 +3,6 @@ package xslt
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"unique"
 
@@ -17,6 +16,7 @@ import (
 type frame struct {
 	size    int
 	visible []*local
+	byName  map[tree.Name]*local // of the visible
 	// nesting is that of the instruction being compiled, and deepest the most that it has been.
 	nesting, deepest int
 }
@@ -39,7 +39,9 @@ func (c *compiler) within(f *frame, compile func()) {
 // bind makes a local variable visible.
 func (c *compiler) bind(e element, t xpath.Type, constant *xpath.Value) *local {
 	name, slot := e.name(), c.frame.size
-	if slices.ContainsFunc(c.frame.visible, func(l *local) bool { return l.name == name }) {
+	if c.frame.byName == nil {
+		c.frame.byName = map[tree.Name]*local{}
+	} else if c.frame.byName[name] != nil {
 		e.fail("there is already a variable or parameter $%s here, and none can be changed; give this one another name", e.word("name"))
 	}
 	expr := xpath.StoredExpr(t, func(c *xpath.Context) *xpath.Value {
@@ -50,7 +52,7 @@ func (c *compiler) bind(e element, t xpath.Type, constant *xpath.Value) *local {
 		expr = xpath.ConstantExpr(*constant)
 	}
 	l := &local{name: name, expr: expr, slot: slot}
-	c.frame.size, c.frame.visible = slot+1, append(c.frame.visible, l)
+	c.frame.size, c.frame.visible, c.frame.byName[name] = slot+1, append(c.frame.visible, l), l
 	return l
 }
 
@@ -134,10 +136,10 @@ func (c *compiler) compileGlobal(g *global) *xpath.Expr {
 }
 
 func (c *compiler) variable(name tree.Name) (*xpath.Expr, error) {
-	visible := cmp.Or(c.frame, &noVariables).visible
-	if i := slices.IndexFunc(visible, func(l *local) bool { return l.name == name }); i >= 0 {
-		visible[i].read = true
-		return visible[i].expr, nil
+	f := cmp.Or(c.frame, &noVariables)
+	if l := f.byName[name]; l != nil {
+		l.read = true
+		return l.expr, nil
 	} else if g := c.variables[name]; g != nil {
 		if c.compileGlobal(g).Constant == nil {
 			c.varying++
@@ -145,7 +147,7 @@ func (c *compiler) variable(name tree.Name) (*xpath.Expr, error) {
 		return g.expr, nil
 	}
 	names := locals(c.variables)
-	for _, l := range visible {
+	for _, l := range f.visible {
 		names = append(names, l.name.Local)
 	}
 	return nil, fmt.Errorf("there is no variable $%s here; %s", name.Local, spelling.Advice(name.Local, names))

@@ -33,7 +33,9 @@ type writer struct {
 
 	open       []openElement
 	bindings   []binding
-	pending    bool // the innermost element's start tag has not gone to the sink
+	places     map[string][]int // of each prefix's bindings, once there are many
+	placed     int              // how many of the bindings it has
+	pending    bool             // the innermost element's start tag has not gone to the sink
 	attributes []attribute
 	byName     map[xpath.NameID]int // of the attributes, once there are many
 	generated  int
@@ -47,18 +49,35 @@ type openElement struct {
 }
 
 func (w *writer) reset() {
-	w.open, w.pending, w.generated = w.open[:0], false, 0
+	w.open, w.pending, w.generated, w.places, w.placed = w.open[:0], false, 0, nil, 0
 	w.bindings = append(w.bindings[:0], binding{"xml", scan.XMLNamespace}, binding{})
 }
 
 // lookup returns the place of a prefix's binding, or -1.
 func (w *writer) lookup(prefix string) int {
-	for i := range slices.Backward(w.bindings) {
+	if len(w.bindings)-w.placed > 32 {
+		w.place()
+	}
+	for i := len(w.bindings) - 1; i >= w.placed; i-- {
 		if w.bindings[i].prefix == prefix {
 			return i
 		}
 	}
+	if places := w.places[prefix]; len(places) > 0 {
+		return places[len(places)-1]
+	}
 	return -1
+}
+
+// place brings places up to date.
+func (w *writer) place() {
+	if w.places == nil {
+		w.places = map[string][]int{}
+	}
+	for ; w.placed < len(w.bindings); w.placed++ {
+		prefix := w.bindings[w.placed].prefix
+		w.places[prefix] = append(w.places[prefix], w.placed)
+	}
 }
 
 func (w *writer) bound(b binding) bool {
@@ -96,6 +115,10 @@ func (w *writer) end() {
 	w.flush()
 	top := &w.open[len(w.open)-1]
 	w.sink.end(top.name)
+	for ; w.placed > top.bindings; w.placed-- {
+		prefix := w.bindings[w.placed-1].prefix
+		w.places[prefix] = w.places[prefix][:len(w.places[prefix])-1]
+	}
 	w.open, w.bindings = w.open[:len(w.open)-1], w.bindings[:top.bindings]
 }
 
@@ -121,8 +144,9 @@ func (w *writer) needsStartTag(what string) {
 // taken reports whether the open start tag already relies on what a prefix means.
 func (w *writer) taken(prefix string) bool {
 	top := &w.open[len(w.open)-1]
-	return w.lookup(prefix) >= top.bindings || prefix == top.name.Prefix ||
-		prefix != "" && slices.ContainsFunc(w.attributes, func(a attribute) bool { return a.name.Prefix == prefix })
+	at := w.lookup(prefix)
+	return at >= top.bindings || prefix == top.name.Prefix ||
+		at >= 0 && prefix != "" && slices.ContainsFunc(w.attributes, func(a attribute) bool { return a.name.Prefix == prefix })
 }
 
 func (w *writer) namespace(b binding) {

@@ -1,0 +1,93 @@
+package xpath
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sheaf-engine/sheaf/internal/testkit"
+	"github.com/sheaf-engine/sheaf/internal/xml/tree"
+)
+
+// compileWith gives an expression whose variables are read from a table.
+func compileWith(t *testing.T, text string, variables map[string]*Value) *Expr {
+	scope := anyPrefix
+	scope.Variable = func(name tree.Name) (*Expr, error) {
+		return StoredExpr(Any, func(*Context) *Value { return variables[name.Local] }), nil
+	}
+	e, err := Compile(text, scope)
+	if err != nil {
+		t.Fatal(text, err)
+	}
+	return e
+}
+
+func TestABusyDocumentGivesTheSameResults(t *testing.T) {
+	testkit.Seeds(t, 40, func(t *testing.T, r testkit.Random) {
+		source := "<a>"
+		for range 12 {
+			source += randomElement(r, 2)
+		}
+		d := read(t, source+"</a>")
+		everything := slices.Collect(d.All)
+		for range 25 {
+			text := r.Pick("", "../", "../../", "parent::a/../", "/", "//", "/*/", "$set/", "$set[@a = $x]/", "$set[. = $x]/")
+			for i := range 1 + r.IntN(2) {
+				step, _ := randomStep(r, nil)
+				name, predicates, _ := strings.Cut(step, "[")
+				text += strings.Repeat("/", i) + r.Pick(name, name, "*", "b") + r.Pick("", "", "[@a = $x]", "[$x = *]", "[@b and text() = $x]", "[. != $x]",
+					"[number(@a) = $x and name() = 'b']", "[. = preceding-sibling::*/@a]", "[count(*) = 1]")
+				if predicates != "" {
+					text += "[" + predicates
+				}
+			}
+			text = fmt.Sprintf(r.Pick("%s", "%s", "%s = $x", "%s/@a = @a", "sum(%s/@a)", "%s > 1", "(%s)[@a = $x]", "string(%s)", "boolean(%s)"), text)
+			variables := map[string]*Value{}
+			e := compileWith(t, text, variables)
+			for range 60 {
+				some := slices.DeleteFunc(slices.Clone(everything), func(Node) bool { return r.OneIn(4) })
+				variables["set"], variables["x"] = &Value{Type: NodeSet, Nodes: some}, &[]Value{
+					{Type: String, Text: r.Pick("1", "3", "t", "")}, {Type: Number, Number: float64(r.IntN(4))}, BoolValue(r.OneIn(2)),
+					{Type: NodeSet, Nodes: some[len(some)/2:][:r.IntN(5)]},
+				}[r.IntN(4)]
+				c := &Context{Node: everything[r.IntN(len(everything))], Position: 1, Size: 1, Limit: 1 << 30}
+				d.walked = math.MinInt / 2
+				want := e.Value(c)
+				d.walked = math.MaxInt / 2
+				if got := e.Value(c); got.String() != want.String() || !slices.Equal(got.Nodes, want.Nodes) {
+					t.Fatalf("%s with $x = %v, from node %d of %s gives %v, want %v", text, variables["x"], c.Node.at, source, got, want)
+				}
+				for _, cut := range d.from {
+					cut.spent = math.MaxInt / 2
+				}
+			}
+		}
+	})
+}
+
+func TestALoopDoesNotGoThroughItsListAtEachTurn(t *testing.T) {
+	const lines = 2000
+	source := "<R><Head/>"
+	for i := range lines {
+		source += fmt.Sprintf(`<Line n="%d"><Part><Sku>s%[1]d</Sku></Part></Line>`, i)
+	}
+	for _, text := range []string{
+		"../Foot/text()", "/R/None", "//Foot", "../Line/None", "sum(../Line/@n)", "count(../Line/Part)", "../Line/@n < 0", "../Line[$i]", "../Line[last()]",
+		"../Line[@n = $i]", "../Line/Part[Sku = $sku]", "//Part[Sku = $sku]", "$lines[Part/Sku = $sku]", "$lines/Part[Sku = $sku]",
+		"preceding-sibling::Head[1]", "following::Foot", "count(preceding-sibling::Line)", "count(preceding::Sku)",
+		"Part/Sku = preceding-sibling::Line/Part/Sku", "Part/Sku = preceding::Sku",
+	} {
+		d, variables := read(t, source+"<Foot>f</Foot></R>"), map[string]*Value{}
+		all := compileWith(t, "/R/Line", nil).Value(&Context{Node: d.Root()})
+		e := compileWith(t, text, variables)
+		for i, line := range all.Nodes {
+			variables["lines"], variables["i"], variables["sku"] = &all, &Value{Type: Number, Number: float64(i)}, &Value{Type: String, Text: line.Value()}
+			e.Value(&Context{Node: line, Limit: 1 << 30})
+		}
+		if d.walked > 200*lines {
+			t.Errorf("%s passes %d nodes for each line", text, d.walked/lines)
+		}
+	}
+}
