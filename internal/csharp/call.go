@@ -127,14 +127,12 @@ func (s *scope) call(n *node) *expr {
 	} else if callee.form != "name" && callee.form != "." {
 		n.unsupported("calling what is not a method")
 	}
-	locals := s.locals
+	where := s
 	if callee.form == "name" { // a variable does not hide a method
-		s.locals = nil
+		where = new(*s)
+		where.locals = nil
 	}
-	o := s.owner(callee)
-	if callee.form == "name" {
-		s.locals = locals
-	}
+	o := where.owner(callee)
 	var given []*typ
 	if callee.typ != nil {
 		for _, arg := range callee.typ.args {

@@ -262,6 +262,9 @@ func (c *compiler) finish() {
 		}
 		body := parseBody(d.body)
 		run := s.block(body...)
+		if m.result != voidType && exitsOf(body...)&goesOn != 0 {
+			d.refuse("%s can come to its end without returning a value; give every path a return", d.name)
+		}
 		m.function.size, m.function.body = s.size, mustReturn(run, m.result, d.name)
 	}
 }
@@ -278,7 +281,7 @@ func parseBody(tokens []token) (statements []*node) {
 	return statements
 }
 
-// mustReturn fails at run time for what a C# compiler would have refused.
+// mustReturn fails at run time for what exitsOf lets through.
 func mustReturn(body action, result *typ, name string) action {
 	if result == voidType {
 		return body

@@ -179,7 +179,11 @@ func common(at *place, all ...*expr) *typ {
 	return nil
 }
 
-func (s *scope) condition(n *node) code { return s.expr(n).as(boolType).eval }
+func (s *scope) condition(n *node) code {
+	e := s.expr(n).as(boolType)
+	n.constant = e.constant
+	return e.eval
+}
 
 func (s *scope) conditional(n *node) *expr {
 	test, branches := s.expr(n.parts[0]).as(boolType), s.exprs(n.parts[1:])

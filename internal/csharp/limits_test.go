@@ -40,6 +40,39 @@ func TestNoCatchGetsPastALimit(t *testing.T) {
 	}
 }
 
+func TestEveryPathMustReturn(t *testing.T) {
+	for code, loads := range map[string]bool{
+		``:                         false,
+		`if (n == 0) return 1;`:    false,
+		`while (n == 0) return 1;`: false,
+		`for (;;) { if (n == 0) return 1; break; }`:                   false,
+		`switch (n) { case 0: return 1; }`:                            false,
+		`switch (n) { case 0: return 1; default: break; }`:            false,
+		`try { return 1; } catch { }`:                                 false,
+		`do { if (n > 0) continue; return 1; } while (n > 0);`:        false,
+		`if (n == 0) return 1; else throw new Exception();`:           true,
+		`const bool on = true; if (on) return 1;`:                     true,
+		`while (1 < 2) { switch (n) { case 0: break; } return 1; }`:   true,
+		`switch (n) { case 0: case 1: return 1; default: return 2; }`: true,
+		`switch (0) { case 0: return 1; }`:                            true,
+		`try { return 1; } catch { throw; } finally { n++; }`:         true,
+		`do { checked { return 1; } } while (n > 0);`:                 true,
+		`for (;;) { if (false) break; lock (this) { return 1; } }`:    true,
+	} {
+		got, err := run(t.Context(), `public int M() { int n = 0; `+code+` }`)
+		if loads && got != "1" || !loads && (err == nil || !strings.Contains(err.Error(), "give every path a return")) {
+			t.Errorf("%s gives %s, %v", code, got, err)
+		}
+	}
+}
+
+func TestAnUnknownMethodIsNamedWhereverItIsCalled(t *testing.T) {
+	_, err := run(t.Context(), `public int M() { int n = 0; if (n == 0) { Absent(); } return n; }`)
+	if err == nil || !strings.Contains(err.Error(), "Absent is not declared") {
+		t.Error(err)
+	}
+}
+
 func TestMemoryThatIsDroppedDoesNotCount(t *testing.T) {
 	got, err := run(t.Context(), `public int M() { var s = ""; for (int i = 0; i < 12000; i++) s += "0123456789"; return s.Length; }`)
 	if got != "120000" {

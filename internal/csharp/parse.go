@@ -14,6 +14,8 @@ type node struct {
 	text  string
 	typ   *typeName
 	parts []*node // of which those that may be left out are nil
+	// constant is the value of a condition or the subject of a switch, if compiling has shown it.
+	constant *value
 }
 
 // A typeName is a type as it is written. An array's name is [] and a nullable's is ?.

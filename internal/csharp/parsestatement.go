@@ -1,5 +1,8 @@
 package csharp
 
+// anyValue is the text of a statement whose expression need have no effect.
+const anyValue = "any"
+
 func (p *parser) block() *node {
 	n := p.node("block")
 	for p.expect("{"); !p.accept("}"); {
@@ -57,8 +60,9 @@ func (p *parser) statement() *node {
 	case p.accept("return") || p.accept("throw"):
 		n.with(p.before(";"))
 	case p.accept("using", "(") || p.accept("lock", "("): // nothing here needs disposing of, or is shared
-		n.form = "block"
-		n.with(p.simple(")"), p.statement())
+		subject := p.simple(")")
+		n.form, subject.text = "block", anyValue
+		n.with(subject, p.statement())
 	case p.sees("checked", "{") || p.sees("unchecked", "{"):
 		p.at++
 		n.with(p.block())

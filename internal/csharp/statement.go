@@ -47,7 +47,7 @@ func (s *scope) statement(n *node) action {
 	case "evaluate":
 		var codes []code
 		for _, part := range n.parts {
-			if codes = append(codes, s.expr(part).eval); !among("call = prefix postfix new ?. throw", part.form) {
+			if codes = append(codes, s.expr(part).eval); n.text != anyValue && !among("call = prefix postfix new ?. throw", part.form) {
 				part.refuse("expected a statement, but this only gives a value")
 			}
 		}
@@ -212,6 +212,7 @@ func (s *scope) foreach(n *node) action {
 func (s *scope) selection(n *node) action {
 	defer s.forget(len(s.locals))
 	subject, starts, fallback, from := s.expr(n.parts[0]), map[key]int{}, len(n.parts), s.size
+	n.parts[0].constant = subject.constant
 	var actions []action
 	var places []*place
 	s.switches++
