@@ -68,6 +68,7 @@ type cutter struct {
 	fitsBody bool
 	// earlier is the miss of the last message, if that might have gone on.
 	earlier miss
+	mender  *matcher // tries a torn line as one
 }
 
 // How gather ends, besides the verdicts. Matched means at the end of the input.
@@ -98,7 +99,19 @@ func (c *cutter) gather(s *sheet, pos, budget int, meets func(start int) bool) (
 		}
 		if v == matched && s.size() > budget {
 			return pos, paused
-		} else if v == matched {
+		} else if v != starved && c.gaveUp == "" {
+			if v == mismatched {
+				end = max(c.at, pos)
+			}
+			if mendedEnd, lf, tear := c.torn(pos, end, v == matched); tear == starved {
+				v = starved
+			} else if tear == mismatched {
+				s.reject(c.data, pos, mendedEnd, &fault{lf, tornCause})
+				pos, doubtful = mendedEnd, false
+				continue
+			}
+		}
+		if v == matched {
 			if doubtful = (c.spansLines || c.keepsWhole) && c.at >= end; doubtful {
 				c.earlier, c.miss.ops = c.miss, c.earlier.ops
 			}

@@ -65,7 +65,8 @@ type disassembler struct {
 	carry           []byte        // not yet cut
 	origin          scan.Position // of carry
 	lineEnd         byte
-	enough          int // how long carry must be before it is tried again
+	enough          int     // how long carry must be before it is tried again
+	longEvents      []event // for a long message, so that not every lane has as many
 	count           int64
 	warnings        [doubts]*message.Fault
 	seenEnds        [2]bool
@@ -156,6 +157,11 @@ func (l *lane) cut(turn inorder.Turn) error {
 		l.carry = data
 		return nil
 	}
+	if len(data) > 2*len(l.buffer)+headroom {
+		own := c.events
+		c.events = l.longEvents
+		defer func() { l.longEvents, c.events = c.events, own }()
+	}
 	c.window = newWindow(data, l.last, c.margin)
 	pos, err := l.readHeader()
 	if err == nil && l.header == nil {
@@ -197,6 +203,9 @@ func (l *lane) join() (data []byte) {
 		copy(data, l.carry)
 		l.carry = l.carry[:0]
 	} else {
+		if need := n + len(l.buffer); need > cap(l.carry) {
+			l.carry = append(make([]byte, 0, max(2*need, min(8*need, l.cutter.maxSize))), l.carry...)
+		}
 		data, l.carry = append(l.carry, l.buffer[headroom:]...), nil
 	}
 	for i := range l.guess.cuts {

@@ -13,6 +13,8 @@ type window struct {
 	end int
 	// horizon is the first place at which a verdict might change with more input. It is past the data if there is none.
 	horizon int
+	// crlf is the first CR LF after crlfFrom, or else the last byte.
+	crlfFrom, crlf int
 }
 
 func newWindow(data []byte, final bool, margin int) window {
@@ -263,12 +265,14 @@ const (
 
 func (m *matcher) branch(o *op, pc int32, pos int, begun bool) way {
 	if n := len(m.events); n > manyEvents && n > cap(m.events)-cap(m.events)/8 {
-		if m.renderedSize() > m.maxSize {
+		size := m.renderedSize()
+		if size > m.maxSize {
 			m.gaveUp, m.forks = tooLarge, m.forks[:0]
 			m.note(0, pos)
 			return takeNeither
 		}
-		m.events = append(make([]event, 0, 2*n), m.events...) // append would leave far more garbage
+		// In strides as long as the limit allows: pages that are never written take no memory, where each copy would.
+		m.events = append(make([]event, 0, n*min(2+m.maxSize/(size+1), 64)), m.events...)
 	}
 	if o.code == opLoop {
 		c := m.counts[o.counter]
