@@ -20,6 +20,7 @@ func (b *builder) body(s *Spec, src xsd.Source) {
 			"have it name the parent of all the records", src.Where(), s.BodyXPath)
 		return
 	}
+	path.adopt(src.Schema, s.Element)
 	s.Envelope, s.Body, s.Declared, s.header = true, path, map[tree.Name]*Spec{}, map[tree.Name]bool{}
 	declarations := path.Declarations(s.Element)
 	if len(declarations) < len(path) {

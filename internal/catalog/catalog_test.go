@@ -163,3 +163,24 @@ func FuzzSchema(f *testing.F) {
 		}
 	})
 }
+
+func TestPromotionsMoveWithAChameleonInclude(t *testing.T) {
+	const root = `/*[local-name()='R' and namespace-uri()='']`
+	c, err := Load(filepath.Join(testkit.Folder(t, map[string]string{
+		"main.xsd": schema("urn:a", "", `<xs:include schemaLocation="part.xsd"/>`),
+		"part.xsd": strings.Replace(schema("", "", strings.Replace(
+			promoting("R", `distinguished="true" xpath="`+root+`/Local"`, `distinguished="true" xpath="`+root+`/Global"`), "</xs:element>",
+			`<xs:complexType><xs:sequence><xs:element name="Local"/><xs:element ref="Global"/></xs:sequence></xs:complexType></xs:element>`+
+				`<xs:element name="Global"/>`, 1)), ` targetNamespace=""`, "", 1),
+	}), "main.xsd"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := tree.Name{Space: "urn:a", Local: "R"}
+	spec, _ := c.Lookup(r, nil)
+	for i, field := range []tree.Name{{Local: "Local"}, {Space: "urn:a", Local: "Global"}} {
+		if path := spec.Fields[i].Path; !path.Leads([]tree.Name{r, field}, false) {
+			t.Errorf("%s does not lead to %v", path.XPath(), field)
+		}
+	}
+}

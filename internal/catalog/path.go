@@ -235,6 +235,18 @@ func (t *Test) declaration(parent *xsd.Type) (Declaration, bool) {
 	return Declaration{}, false
 }
 
+// adopt mends a path from a schema that has no namespace, and has been included into one.
+// The steps to the names that have moved into it then ask for it too.
+func (p Path) adopt(from *xsd.Schema, root *xsd.Element) {
+	for i := 0; from.Chameleon && i < len(p); i++ {
+		if t := &p[i]; !t.AnySpace && t.Name.Space == "" && len(p[:i+1].Declarations(root)) == i {
+			if t.Name.Space = from.TargetNamespace; len(p[:i+1].Declarations(root)) == i {
+				t.Name.Space = ""
+			}
+		}
+	}
+}
+
 // Leads reports whether the path is that of a node, which has these names from the root.
 func (p Path) Leads(names []tree.Name, attribute bool) bool {
 	return slices.EqualFunc(p, names, func(t Test, name tree.Name) bool { return t.Matches(name) }) && p[len(p)-1].Attribute == attribute

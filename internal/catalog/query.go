@@ -3,6 +3,7 @@ package catalog
 import (
 	"fmt"
 
+	"github.com/sheaf-engine/sheaf/internal/lazy"
 	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/xml/tree"
 	"github.com/sheaf-engine/sheaf/internal/xml/xpath"
@@ -15,8 +16,14 @@ type Query struct {
 	Expr     *xpath.Expr
 }
 
+var noNamespace = lazy.Regexp(`namespace-uri\(\s*\.?\s*\)\s*=\s*(''|"")`)
+
 func (b *builder) query(s *Spec, src xsd.Source, text string) {
-	expr, err := xpath.Compile(text, xpath.Scope{Namespace: func(prefix string) (string, bool) {
+	adopted := text
+	if src.Schema.Chameleon {
+		adopted = noNamespace().ReplaceAllLiteralString(text, `(namespace-uri()='' or namespace-uri()="`+src.Schema.TargetNamespace+`")`)
+	}
+	expr, err := xpath.Compile(adopted, xpath.Scope{Namespace: func(prefix string) (string, bool) {
 		name, ok := src.Node.Resolve(prefix + ":any")
 		return name.Space, ok
 	}})

@@ -57,6 +57,9 @@ type Step struct {
 	Elements, Attributes []*Step
 	Fields               []int // that take this node's value
 	Body                 bool  // its children are records
+	// Watches are its Elements, but where there are many, those that ask only for a name are one step with Named set.
+	Watches []*Step
+	Named   map[string][]*Step
 
 	// What is found here or deeper. A step with none of it still wanted can be passed over.
 	FieldsBelow []int
@@ -129,6 +132,26 @@ func (s *Spec) compileSteps() {
 		s.Properties = append(s.Properties, q.Property)
 	}
 	s.Steps = top.Elements
+	for _, step := range branches {
+		step.gatherWatches()
+	}
+}
+
+func (s *Step) gatherWatches() {
+	if len(s.Elements) <= 16 {
+		s.Watches = s.Elements
+		return
+	}
+	all := &Step{Named: map[string][]*Step{}}
+	for _, e := range s.Elements {
+		if e.AnyLocal || e.Position > 0 {
+			s.Watches = append(s.Watches, e)
+			continue
+		}
+		all.Named[e.Name.Local] = append(all.Named[e.Name.Local], e)
+		all.FieldsBelow, all.BodyBelow = append(all.FieldsBelow, e.FieldsBelow...), all.BodyBelow || e.BodyBelow
+	}
+	s.Watches = append(s.Watches, all)
 }
 
 type builder struct {
@@ -161,6 +184,7 @@ func (b *builder) field(s *Spec, src xsd.Source) {
 		b.query(s, src, xpath)
 		return
 	}
+	path.adopt(src.Schema, s.Element)
 	f, nodeType, declarations := Field{Path: path}, xsd.String, path.Declarations(s.Element)
 	for i, d := range declarations {
 		if s.Envelope && d.Repeats && i < len(s.Body) && d.Element != nil && s.Body[i].Matches(d.Element.Name) && path[i].Position == 0 {

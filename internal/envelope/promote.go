@@ -89,6 +89,12 @@ func (w *walker) enterRoot(s *scan.Scanner) error {
 func (w *walker) follow(s *scan.Scanner, from, to int) error {
 	for i := from; i < to; i++ {
 		at := &w.watches[i]
+		if at.step.Named != nil {
+			if err := w.followNamed(s, *at); err != nil {
+				return err
+			}
+			continue
+		}
 		t := &at.step.Test
 		passed := passes(t, s)
 		if passed || t.OfAll {
@@ -96,6 +102,17 @@ func (w *walker) follow(s *scan.Scanner, from, to int) error {
 		}
 		if passed && (t.Position == 0 || t.Position == at.seen) && w.wanted(*at) {
 			if err := w.enter(s, at.step, at.scope); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (w *walker) followNamed(s *scan.Scanner, all watch) error {
+	for _, step := range all.step.Named[string(s.Local())] {
+		if passes(&step.Test, s) && w.wanted(watch{step: step, scope: all.scope}) {
+			if err := w.enter(s, step, all.scope); err != nil {
 				return err
 			}
 		}
@@ -114,7 +131,7 @@ func (w *walker) enter(s *scan.Scanner, step *catalog.Step, n int) error {
 			return err
 		}
 	}
-	for _, next := range step.Elements {
+	for _, next := range step.Watches {
 		w.watches = append(w.watches, watch{step: next, scope: n})
 	}
 	if len(step.Fields) == 0 {

@@ -154,6 +154,9 @@ func (b *Builtin) Parses(text []byte) bool {
 	case Boolean:
 		return IsTrue(text) || string(text) == "false" || string(text) == "0"
 	case Integer:
+		if digits, rest := cutDigits(text); len(rest) == 0 && len(digits) > 0 && len(digits) < len(b.max) && len(b.max) > len("-1") {
+			return true // these types all start at or below 0
+		}
 		n, ok := ParseNumber(text)
 		return ok && !n.Point && n.Exponent == nil && (b.min == "" || n.compare(b.min) >= 0) && (b.max == "" || n.compare(b.max) <= 0)
 	case Decimal:

@@ -66,7 +66,7 @@ func (s Source) resolve(qname string) tree.Name {
 	if !ok {
 		s.Schema.problem(s.Node, fmt.Sprintf("the prefix of %s is not declared", qname))
 	}
-	if name.Space == "" && s.Schema.chameleon {
+	if name.Space == "" && s.Schema.Chameleon {
 		name.Space = s.Schema.TargetNamespace
 	}
 	return name

@@ -77,7 +77,7 @@ func (set *Set) addTree(path string, root *tree.Element, includerNamespace strin
 	}
 	s := &Schema{Path: path, TargetNamespace: root.Attr("targetNamespace"), definitions: map[symbol]*tree.Element{}}
 	if s.TargetNamespace == "" && includerNamespace != "" {
-		s.TargetNamespace, s.chameleon = includerNamespace, true
+		s.TargetNamespace, s.Chameleon = includerNamespace, true
 	}
 	key := instance{root, s.TargetNamespace}
 	if known := set.instances[key]; known != nil {

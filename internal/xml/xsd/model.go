@@ -26,6 +26,8 @@ type Schema struct {
 	Path string
 	// TargetNamespace is the includer's, for an included document that has none.
 	TargetNamespace string
+	// Chameleon is set on such a document.
+	Chameleon bool
 	// Elements are the global elements that this document declares.
 	Elements []*Element
 	// Problems are references that lead nowhere and values that cannot be read.
@@ -33,7 +35,6 @@ type Schema struct {
 	// Lapses break rules of XML Schema that .NET does not enforce, so schemas in use have them.
 	Lapses []error
 
-	chameleon   bool
 	appInfo     []*tree.Element // kept, since it may stand anywhere among thousands of definitions
 	references  []*Schema       // included, redefined and imported
 	borrowed    []*Schema       // define what it names, though no location leads there
