@@ -1,22 +1,19 @@
 package pipeline
 
 import (
-	"bytes"
 	"context"
 	"fmt"
+	"io"
 
 	"github.com/sheaf-engine/sheaf/internal/envelope"
 	"github.com/sheaf-engine/sheaf/internal/inorder"
 	"github.com/sheaf-engine/sheaf/internal/message"
-	"github.com/sheaf-engine/sheaf/internal/xml/scan"
 )
 
 // Reread puts a rejected record, or its correction, through the stages that it has yet to pass, but for its map.
 func (st Stages) Reread(ctx context.Context, in Input, within *message.Envelope, out *message.Builder) error {
 	st.decoded, st.Recoverable, st.Cores, st.Maps = true, false, 1, nil
-	start, whole := scan.Peek(in.Reader, 4<<10)
-	in.Reader = whole
-	_, flat, _, err := st.open(ctx, Input{Reader: bytes.NewReader(start)})
+	text, flat, format, err := st.open(ctx, in)
 	if flat == nil {
 		st.afterBatch()
 	}
@@ -24,12 +21,13 @@ func (st Stages) Reread(ctx context.Context, in Input, within *message.Envelope,
 	case err != nil:
 		return in.Blame(err)
 	case flat == nil && len(st.GroupBy) == 0:
-		return Reread(ctx, in, st.Options, within, out)
+		return in.Blame(reread(text, st.Options, within, out))
 	case flat == nil:
 		st.Batch, st.Options = nil, alone(st.Options)
 	}
 	var only message.Chunk
-	run := split(ctx, in, st, 0, func() message.Sink { return keepFirst(&only) })
+	run := &splitRun{flat: flat, format: format}
+	run.split(ctx, in, text, st, 0, func() message.Sink { return keepFirst(&only) })
 	if run.err == nil && run.Records != 1 {
 		run.err = &message.Fault{Cause: fmt.Sprintf("expected the text of one record but found %d; correct it, or drop it in as a new file", run.Records)}
 	}
@@ -58,14 +56,18 @@ func keepFirst(only *message.Chunk) message.Sink {
 // Reread puts one record through the XML disassembler again, as it may have been corrected
 // or its schema changed, and adds it to out. It keeps the envelopes that it came out of.
 func Reread(ctx context.Context, in Input, opts envelope.Options, within *message.Envelope, out *message.Builder) error {
-	var only message.Chunk
 	text, _ := in.Text(ctx)
+	return in.Blame(reread(text, opts, within, out))
+}
+
+func reread(text io.Reader, opts envelope.Options, within *message.Envelope, out *message.Builder) error {
+	var only message.Chunk
 	summary, err := envelope.Disassemble(text, alone(opts), func() message.Sink { return keepFirst(&only) })
 	if err == nil && summary.Records != 1 {
 		err = &message.Fault{Cause: fmt.Sprintf("expected one record but found %d; give it without its envelope", summary.Records)}
 	}
 	if err != nil {
-		return in.Blame(err)
+		return err
 	}
 	only.Records[0].Envelope = within
 	out.Copy(&only.Records[0])

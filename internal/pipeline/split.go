@@ -76,12 +76,19 @@ func (run *splitRun) warn(text string) {
 }
 
 func split(ctx context.Context, in Input, opts Stages, sampleSize int, newSink func() message.Sink) *splitRun {
-	run, source := new(splitRun), in
+	run := new(splitRun)
 	var text io.Reader
 	if text, run.flat, run.format, run.err = opts.open(ctx, in); run.err != nil {
 		run.err = in.Blame(run.err)
-		return run
+	} else {
+		run.split(ctx, in, text, opts, sampleSize, newSink)
 	}
+	return run
+}
+
+// split reads the text of an input that has been opened.
+func (run *splitRun) split(ctx context.Context, in Input, text io.Reader, opts Stages, sampleSize int, newSink func() message.Sink) {
+	source := in
 	maps := mapping{Stages: &opts}
 	out := &aside{recoverable: opts.Recoverable, newSink: func() message.Sink { return maps.around(ctx, named(in.Name, newSink())) }}
 	var header *message.Envelope
@@ -91,7 +98,7 @@ func split(ctx context.Context, in Input, opts Stages, sampleSize int, newSink f
 		var mapped []byte
 		if mapped, header, run.err = mapWhole(ctx, whole, text, run.flat, in.Name, out); run.err != nil {
 			run.err = in.Blame(run.err)
-			return run
+			return
 		}
 		run.warn(whole.Doubt)
 		in.Name, text = strings.TrimSpace(in.Name+" (as "+opts.Batch.Path+" maps it)"), bytes.NewReader(mapped)
@@ -121,7 +128,6 @@ func split(ctx context.Context, in Input, opts Stages, sampleSize int, newSink f
 	if run.xml != nil {
 		run.diagnose(in, &opts, sampleSize)
 	}
-	return run
 }
 
 func (run *splitRun) group(ctx context.Context, opts *Stages, disassemble func(func() message.Sink) (envelope.Summary, error), out *aside) {
@@ -191,6 +197,9 @@ type sampler struct {
 
 func (s *sampler) Read(p []byte) (int, error) {
 	n, err := s.src.Read(p)
+	if need := len(s.head) + n; need > glance && cap(s.head) < look {
+		s.head = append(make([]byte, 0, look), s.head...)
+	}
 	s.head, s.ended = append(s.head, p[:min(n, look-len(s.head))]...), err != nil
 	return n, err
 }

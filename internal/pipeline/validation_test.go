@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -22,6 +23,11 @@ func yard(tb testing.TB) envelope.Options {
 
 func rowsOf(n int, last string) string {
 	return "<Rows>" + strings.Repeat("<Row>1</Row>", n-1) + "<Row>" + last + "</Row></Rows>"
+}
+
+// tags has § for what keeps one record's IDs from another's.
+func tags(id, of, name string) string {
+	return strings.Replace(`<Tag xmlns:p="urn:p" id="`+id+`" of="`+of+`">`+name+`</Tag>`, ` id=""`, "", 1)
 }
 
 // crateParts has valid and invalid spellings of each part of a crate. Most of the invalid
@@ -47,6 +53,10 @@ var crateParts = [][2][]string{
 	{{"<Pairs><K/><K/></Pairs>", "<Pairs><K/><V>x</V><K/><K/></Pairs>"}, {"<Pairs><K/></Pairs>", "<Pairs><K/><K/><K/><K/></Pairs>", "<Pairs><K/>x<K/></Pairs>"}},
 	{{rowsOf(2, "9"), rowsOf(40, "1")}, {rowsOf(41, "1"), rowsOf(30, "10")}},
 	{{"", "", "<Keyed><Key>1</Key><Key>2</Key></Keyed>"}, {"<Keyed><Key>1</Key><Key>01</Key></Keyed>"}},
+	{
+		{tags("§a", "§a", "i:x"), tags("§a", "§b §a", "p:x") + tags("§b", "§a", "x"), strings.Repeat(tags("", "§a", "x"), 12) + tags("§a", "§a", "x")},
+		{tags("§a", "§a", "q:x"), tags("§a", "§b", "x"), tags("§a", "§a", "x") + tags("§a", "§a", "x"), strings.Repeat(tags("", "§a", "x"), 12) + strings.Repeat(tags("§a", "§a", "x"), 2)},
+	},
 	{{"<Open>x<New>y</New></Open>", "<Open><Known>2026-01-31</Known></Open>"}, {"<Open><Known>2026-02-31</Known></Open>"}},
 	{{`<S xmlns="urn:skip"><Known xmlns="">x</Known></S>`, `<S xmlns="urn:skip"/>`}, {`<S xmlns="urn:skip"/>x`, `<S xmlns="urn:other"/>`}},
 }
@@ -56,7 +66,7 @@ func crates(r testkit.Random, oneBadIn int) (text string, bad []bool) {
 	const head = `<Yard xmlns:i="http://www.w3.org/2001/XMLSchema-instance"><Gate> a </Gate><Body>`
 	var b strings.Builder
 	b.WriteString(head)
-	used := []int{0, 1, 2 + r.IntN(3), 5 + r.IntN(3), 8 + r.IntN(2)}
+	used := []int{0, 1, 2 + r.IntN(3), 5 + r.IntN(4), 9 + r.IntN(2)}
 	for range 50 + r.IntN(250) {
 		wrong, nested := -1, r.OneIn(40)
 		if r.OneIn(oneBadIn) {
@@ -73,7 +83,7 @@ func crates(r testkit.Random, oneBadIn int) (text string, bad []bool) {
 		if record += "</Crate>\n"; nested {
 			record = head + record + "</Body></Yard>"
 		}
-		b.WriteString(record)
+		b.WriteString(strings.ReplaceAll(record, "§", fmt.Sprint("r", len(bad))))
 		bad = append(bad, wrong >= 0)
 	}
 	return b.String() + "</Body></Yard>", bad

@@ -25,13 +25,14 @@ type Outline struct {
 	// Top has the root elements as its children.
 	Top Node
 
-	shared map[tree.Name]*Node
-	names  int
-	open   []frame
-	undo   []tally
-	serial int64
-	key    []byte
-	text   []byte
+	shared     map[tree.Name]*Node
+	names      int
+	remembered int // how many nodes have rows
+	open       []frame
+	undo       []tally
+	serial     int64
+	key        []byte
+	text       []byte
 }
 
 // A Node sums up the elements at one path.
@@ -49,6 +50,7 @@ type Node struct {
 	children map[string]*Child   // by namespace and local name
 	named    map[string][]*Child // by local name
 	attrs    map[string]*Attr
+	rows     *rows
 }
 
 // Named returns the children that have a local name.
@@ -76,7 +78,9 @@ type frame struct {
 	node   *Node
 	last   *Child
 	serial int64
+	offset int64
 	undo   int
+	row    int // how many of its children have repeated a name
 	isNil  bool
 }
 
@@ -98,9 +102,15 @@ func (o *Outline) Read(s *scan.Scanner) error {
 				return ErrTooVaried
 			}
 		case scan.EndTag:
-			o.end()
+			offset := o.open[len(o.open)-1].offset
+			if o.end(); len(o.open) > 1 && o.open[len(o.open)-1].row > fewestRows {
+				o.passRows(s, offset)
+			}
 		case scan.Text, scan.CData:
-			o.characters(s)
+			if !o.open[len(o.open)-1].node.settled() {
+				o.key = s.AppendText(o.key[:0])
+				o.characters(o.key)
+			}
 		case scan.EOF:
 			return nil
 		case scan.Failed:
@@ -112,14 +122,25 @@ func (o *Outline) Read(s *scan.Scanner) error {
 
 func (o *Outline) push(n *Node) {
 	o.serial++
-	o.open, o.text = append(o.open, frame{node: n, serial: o.serial, undo: len(o.undo)}), o.text[:0]
+	o.open, o.text = append(o.open, frame{}), o.text[:0]
+	f := &o.open[len(o.open)-1]
+	f.node, f.serial, f.undo = n, o.serial, len(o.undo)
 }
 
 func (o *Outline) start(s *scan.Scanner) {
+	c := o.child(&o.open[len(o.open)-1], s)
+	o.enter(c)
+	o.open[len(o.open)-1].offset = s.Offset()
+	for i := range s.NumAttrs() {
+		o.attribute(c.Node, s.Attr(i))
+	}
+}
+
+func (o *Outline) enter(c *Child) {
 	f := &o.open[len(o.open)-1]
-	c := o.child(f, s)
 	if c.parent == f.serial {
 		c.Repeats = true
+		f.row++
 	} else {
 		o.undo = append(o.undo, tally{c, c.parent})
 		c.parent = f.serial
@@ -131,9 +152,6 @@ func (o *Outline) start(s *scan.Scanner) {
 	f.last = c
 	c.Count++
 	o.push(c.Node)
-	for i := range s.NumAttrs() {
-		o.attribute(c.Node, s.Attr(i))
-	}
 }
 
 func (o *Outline) child(f *frame, s *scan.Scanner) *Child {
@@ -207,21 +225,29 @@ func (o *Outline) attribute(n *Node, a scan.Attr) {
 		n.attrs[attr.Name], n.Attrs = attr, append(n.Attrs, attr)
 		o.names++
 	}
-	attr.Count++
-	attr.Observe(a.Raw)
+	attr.observe(a.Raw)
 }
 
-func (o *Outline) characters(s *scan.Scanner) {
-	from := len(o.text)
-	o.text = s.AppendText(o.text)
-	if len(scan.TrimSpace(o.text[from:])) > 0 {
-		o.open[len(o.open)-1].node.HasText = true
+// observe takes account of one occurrence, unless a is nil.
+func (a *Attr) observe(value []byte) {
+	if a != nil {
+		a.Count++
+		a.Observe(value)
 	}
-	o.text = o.text[:min(len(o.text), longestTyped+1)]
+}
+
+// settled reports whether no more text could tell anything about the node.
+func (n *Node) settled() bool { return n.HasText && n.Filled && n.ruledOut == allRuledOut }
+
+func (o *Outline) characters(text []byte) {
+	if n := o.open[len(o.open)-1].node; !n.HasText {
+		n.HasText = len(scan.TrimSpace(text)) > 0
+	}
+	o.text = append(o.text, text[:min(len(text), longestTyped+1-len(o.text))]...)
 }
 
 func (o *Outline) end() {
-	f := o.open[len(o.open)-1]
+	f := &o.open[len(o.open)-1]
 	if f.last == nil && !f.isNil {
 		f.node.Observe(o.text)
 	}

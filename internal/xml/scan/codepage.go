@@ -91,7 +91,7 @@ func (c Charset) Decode(r io.Reader) io.Reader {
 	if c.IsUTF8() {
 		return r
 	}
-	return strict(c.encoding.NewDecoder().Reader(r), c.label)
+	return strict(r, c.encoding, c.label)
 }
 
 // Width returns the bytes that a character takes, or 1 if it has none.

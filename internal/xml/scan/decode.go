@@ -2,20 +2,23 @@ package scan
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/transform"
 )
 
 // Decode returns an XML document as UTF-8 with no byte order mark, and the name
 // of the encoding it was in: that of its byte order mark, else of its
 // declaration, else UTF-8. Every failure is left for a read to report, so that
 // the scanner can say where.
-func Decode(r io.Reader) (text io.Reader, encoding string) {
+func Decode(r io.Reader) (text io.Reader, name string) {
 	head, whole := Peek(r, maxDeclaration)
 	after := func(mark int) io.Reader {
 		whole.head = whole.head[mark:]
@@ -25,8 +28,10 @@ func Decode(r io.Reader) (text io.Reader, encoding string) {
 	switch {
 	case starts("\xEF\xBB\xBF"):
 		return after(3), "UTF-8"
-	case starts("\xFF\xFE\x00\x00"), starts("\x00\x00\xFE\xFF"):
-		return strict(utf32.UTF32(utf32.BigEndian, utf32.ExpectBOM).NewDecoder().Reader(after(0)), "UTF-32"), "UTF-32"
+	case starts("\xFF\xFE\x00\x00"):
+		return strict(after(4), utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM), "UTF-32"), "UTF-32"
+	case starts("\x00\x00\xFE\xFF"):
+		return strict(after(4), utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM), "UTF-32"), "UTF-32"
 	case starts("\xFF\xFE"), starts("\xFE\xFF"):
 		return &utf16Reader{src: after(2), bigEndian: head[0] == 0xFE}, "UTF-16"
 	case starts("<\x00"), starts("\x00<"):
@@ -42,7 +47,7 @@ func Decode(r io.Reader) (text io.Reader, encoding string) {
 		return &Peeked{err: fmt.Errorf("the declared encoding %q is not supported; "+
 			"use its IANA name, such as windows-1252, or save the file as UTF-8", label)}, label
 	}
-	return strict(charset.NewDecoder().Reader(after(0)), label), label
+	return strict(after(0), charset, label), label
 }
 
 // maxDeclaration bounds the XML declaration, all of which Decode must see.
@@ -93,34 +98,47 @@ func errEncoding(name string) error {
 	return fmt.Errorf("expected %s but found bytes that are not; correct the file or the encoding it declares", name)
 }
 
-// strictReader ends with an error where a decoder has put U+FFFD for bytes it could not read.
-type strictReader struct {
-	src     io.Reader
+const replacement = string(utf8.RuneError)
+
+// A strictDecoder fails where another has put U+FFFD for bytes that it could not read.
+type strictDecoder struct {
+	transform.Transformer
 	name    string
-	matched int // bytes of U+FFFD that ended the last read
+	literal []byte // U+FFFD itself, if the encoding has it
 }
 
-func strict(r io.Reader, name string) io.Reader { return &strictReader{src: r, name: name} }
+func strict(r io.Reader, e encoding.Encoding, name string) io.Reader {
+	d := &strictDecoder{Transformer: e.NewDecoder(), name: name}
+	// The second of two has no byte order mark. An encoding of single bytes has it only as the name of a gap.
+	one, err := e.NewEncoder().String(replacement)
+	if two, _ := e.NewEncoder().String(replacement + replacement); err == nil && len(two) > len(one)+1 {
+		d.literal = []byte(two[len(one):])
+	}
+	return transform.NewReader(r, d)
+}
 
-func (r *strictReader) Read(p []byte) (int, error) {
-	const replacement = string(utf8.RuneError)
-	n, err := r.src.Read(p)
-	for i := 0; i < n; i++ {
-		if r.matched == 0 {
-			skip := bytes.IndexByte(p[i:n], replacement[0])
-			if skip < 0 {
-				break
-			}
-			i += skip
+func (d *strictDecoder) Transform(dst, src []byte, atEOF bool) (written, read int, _ error) {
+	for from := 0; ; {
+		end := len(src)
+		if i := bytes.Index(src[from:], d.literal); i >= 0 && d.literal != nil {
+			end = from + i
 		}
-		if p[i] != replacement[r.matched] {
-			r.matched = 0
-		} else if r.matched++; r.matched == len(replacement) {
-			r.src, r.matched = &Peeked{err: errEncoding(r.name)}, 0
-			return max(0, i+1-len(replacement)), errEncoding(r.name)
+		n, m, err := d.Transformer.Transform(dst[written:], src[read:end], atEOF && end == len(src))
+		if i := bytes.Index(dst[written:written+n], []byte(replacement)); i >= 0 {
+			return written + i, read, errEncoding(d.name)
+		}
+		switch written, read = written+n, read+m; {
+		case end < len(src) && errors.Is(err, transform.ErrShortSrc): // those bytes begin within another character
+			from = end + 1
+		case end == len(src) || err != nil:
+			return written, read, err
+		case len(dst)-written < len(replacement):
+			return written, read, transform.ErrShortDst
+		default:
+			written, read = written+copy(dst[written:], replacement), read+len(d.literal)
+			from = read
 		}
 	}
-	return n, err
 }
 
 func endsEarly(err error, name string) error {

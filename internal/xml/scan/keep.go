@@ -139,8 +139,12 @@ func (s *Scanner) spill(end int) {
 }
 
 func (k *keeper) add(part []byte) {
-	if cap(k.spilled)-len(k.spilled) < len(part) {
-		k.spilled = slices.Grow(k.spilled, len(k.spilled)+len(part)) // append alone grows too slowly
+	if need := len(k.spilled) + len(part); need > cap(k.spilled) {
+		size := 2 * need // append alone grows too slowly
+		if need > longToken {
+			size = max(size, 4*maxBlock) // pages that are never written cost nothing, where each copy would
+		}
+		k.spilled = append(make([]byte, 0, size), k.spilled...)
 	}
 	k.spilled = append(k.spilled, part...)
 }

@@ -3,7 +3,6 @@ package scan
 import (
 	"cmp"
 	"io"
-	"slices"
 	"sync"
 	"unicode/utf8"
 
@@ -121,7 +120,9 @@ func (w *worker[P]) Take() (last bool) {
 	if w.fork == nil {
 		w.fork = new(Scanner)
 	}
-	w.block = slices.Grow(w.block[:0], size+padding)
+	if cap(w.block) < size+padding {
+		w.block = make([]byte, 0, max(size, w.marks.largest)+padding)
+	}
 	var n int
 	n, w.end = ReadBlock(w.scanner.src, w.block[:size])
 	w.block = w.block[:n]

@@ -150,3 +150,25 @@ func FuzzScanner(f *testing.F) {
 		}
 	})
 }
+
+func TestOnlyBadBytesAreTakenForTheReplacementCharacter(t *testing.T) {
+	const declared = `<?xml version="1.0" encoding="GB18030"?>`
+	for input, want := range map[string]string{
+		"\xFF\xFE\x00\x00a\x00\x00\x00\xFD\xFF\x00\x00b\x00\x00\x00": "a\uFFFDb",
+		"\x00\x00\xFE\xFF\x00\x00\xFF\xFD\x00\x00\xD8\x00":           "\uFFFD and a fault",
+		declared + "\x84\x31\xA4\x37\x84\x31\xA4\x37":                declared + "\uFFFD\uFFFD",
+		declared + "\x81\x84\x31\xA4\x37":                            declared + "\u4E9C1 and a fault",
+		`<?xml version="1.0" encoding="windows-1252"?>` + "\x81":     `<?xml version="1.0" encoding="windows-1252"?> and a fault`,
+	} {
+		for _, r := range []io.Reader{strings.NewReader(input), iotest.OneByteReader(strings.NewReader(input))} {
+			text, _ := Decode(r)
+			got, err := io.ReadAll(text)
+			if err != nil {
+				got = append(got, " and a fault"...)
+			}
+			if string(got) != want {
+				t.Errorf("%q gives %q", input, got)
+			}
+		}
+	}
+}

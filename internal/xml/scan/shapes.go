@@ -1,5 +1,7 @@
 package scan
 
+import "bytes"
+
 // Shapes speeds up a row of siblings by remembering their markup.
 //
 // Records in a batch differ in their values and hardly at all in their tags. Once
@@ -23,6 +25,8 @@ type Shapes[L any] struct {
 	// Trail has every attribute that is not markup, and after its attributes every element,
 	// with all the text that follows its start tag or empty-element tag.
 	Trail []Captured[L]
+	// HasCData is set if some of its text is a CDATA section.
+	HasCData bool
 
 	start, head, end int
 	carry            []byte
@@ -84,7 +88,7 @@ func (m *Shapes[L]) Match(s *Scanner) bool {
 	}
 	text, markup := s.bytes, s.markup
 	i := s.spaces(s.pos)
-	m.start, m.Values, m.Trail = i, m.Values[:0], m.Trail[:0]
+	m.start, m.Values, m.Trail, m.HasCData = i, m.Values[:0], m.Trail[:0], false
 	for p, last := m.top.content.first, (*piece[L])(nil); ; {
 		for p != nil && (text.word(i)&p.masks[0]^p.words[0])|(text.word(i+8)&p.masks[1]^p.words[1])|
 			(text.word(i+16)&p.masks[2]^p.words[2])|(text.word(i+24)&p.masks[3]^p.words[3]) != 0 {
@@ -97,7 +101,7 @@ func (m *Shapes[L]) Match(s *Scanner) bool {
 			if i = s.pastCData(i); i < 0 {
 				return false
 			}
-			if p = last.next.first; m.Trace {
+			if p, m.HasCData = last.next.first, true; m.Trace {
 				m.Trail[len(m.Trail)-1].end = i
 			}
 			continue
@@ -151,6 +155,11 @@ func (w *window) pastCData(i int) int {
 
 // Raw returns the value as it is spelt.
 func (c *Captured[L]) Raw(s *Scanner) []byte { return s.buf[c.start:c.end] }
+
+// Position returns where the start tag that the value is in, or follows, begins.
+func (c *Captured[L]) Position(s *Scanner) Position {
+	return s.position(bytes.LastIndexByte(s.buf[:c.start], '<'))
+}
 
 // AppendValue appends one of the matched element's values, decoded.
 func (m *Shapes[L]) AppendValue(dst []byte, s *Scanner, c *Captured[L]) []byte {

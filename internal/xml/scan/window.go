@@ -105,6 +105,10 @@ func settledLength(data []byte) int {
 // legalLength counts the bytes before the first that is not part of an XML character.
 func legalLength(data []byte) int {
 	for i := 0; i < len(data); {
+		if data[i]-' ' < utf8.RuneSelf-' ' {
+			i++
+			continue
+		}
 		r, n := utf8.DecodeRune(data[i:])
 		if !isChar(r) || r == utf8.RuneError && n == 1 {
 			return i
@@ -128,17 +132,28 @@ func (w *window) distance(from, to int) Position {
 func countBits(bitmap []byte, from, to int) int64 {
 	word := func(i int) uint64 { return binary.LittleEndian.Uint64(bitmap[i*8:]) }
 	n := bits.OnesCount64(word(to>>6)&(1<<(to&63)-1)) - bits.OnesCount64(word(from>>6)&(1<<(from&63)-1))
-	for i := from >> 6; i < to>>6; i++ {
-		n += bits.OnesCount64(word(i))
+	for words := bitmap[from>>6*8 : to>>6*8]; len(words) > 0; {
+		part := words[:min(len(words), len(noBits))]
+		if words = words[len(part):]; string(part) == noBits { // as within a long value
+			continue
+		}
+		for ; len(part) >= 8; part = part[8:] {
+			n += bits.OnesCount64(binary.LittleEndian.Uint64(part))
+		}
 	}
 	return int64(n)
 }
+
+var noBits = string(make([]byte, 512))
 
 // lastBit returns the last set bit before to. There must be one.
 func lastBit(bitmap []byte, to int) int {
 	i := to >> 3
 	b := bitmap[i] & (1<<(to&7) - 1)
 	for b == 0 {
+		for i&63 == 0 && i > len(noBits) && string(bitmap[i-len(noBits):i]) == noBits {
+			i -= len(noBits)
+		}
 		i--
 		b = bitmap[i]
 	}

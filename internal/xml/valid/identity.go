@@ -1,7 +1,7 @@
 package valid
 
 import (
-	"hash/maphash"
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,44 +10,18 @@ import (
 	"github.com/sheaf-engine/sheaf/internal/xml/tree"
 )
 
-// A digest stands for a key, so that a table's size does not depend on its values' lengths.
-type digest [2]uint64
-
-var digestSeeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
-
-func digestOf(key []byte) digest {
-	return digest{maphash.Bytes(digestSeeds[0], key), maphash.Bytes(digestSeeds[1], key)}
-}
-
 // A table gathers the keys of one constraint within one element, or the IDs of a document.
 type table struct {
 	*constraint
-	depth    int              // of that element, as an index of frames
-	keys     map[digest]int64 // the line of each
+	depth int // of that element, as an index of frames
+	keySet
 	dangling map[digest]*scan.Error
 	// A keyref has the keys of the tables that ended within it, and cannot use those that two of them had.
 	doubled map[digest]bool
 }
 
-// reset keeps a small map, since a batch may need one for each record.
 func (t *table) reset(con *constraint, depth int) {
-	keys := t.keys
-	if len(keys) > 64 {
-		keys = nil
-	}
-	clear(keys)
-	*t = table{constraint: con, depth: depth, keys: keys}
-}
-
-// add returns the line where the key was met before, or 0.
-func (t *table) add(key digest, line int64) (earlier int64) {
-	if t.keys == nil {
-		t.keys = map[digest]int64{}
-	}
-	if earlier = t.keys[key]; earlier == 0 {
-		t.keys[key] = line
-	}
-	return earlier
+	*t = table{constraint: con, depth: depth, keySet: t.emptied()}
 }
 
 // refer notes a reference to a key that has not been met, with the fault to report if it never is.
@@ -227,7 +201,7 @@ func (v *Validator) record(t *target) *scan.Error {
 				delete(keyref.dangling, key)
 			}
 		}
-	} else if v.beside(tab).keys[key] == 0 {
+	} else if !v.beside(tab).has(key) {
 		tab.refer(key, func() *scan.Error {
 			return v.fault(t.at, "", tab.Source, "expected a value of %s %s but found %s; correct it, or add what it refers to",
 				tab.refers.Kind, tab.refers.Name.Local, t.quote())
@@ -265,11 +239,11 @@ func (v *Validator) closeTables(depth int) *scan.Error {
 	for i := outer; i < len(v.tables); i++ {
 		t := &v.tables[i]
 		if t.refers != nil && !v.partial {
-			if err := t.firstDangling(func(key digest) bool { return t.keys[key] != 0 && !t.doubled[key] }); err != nil {
+			if err := t.firstDangling(func(key digest) bool { return t.has(key) && !t.doubled[key] }); err != nil {
 				return err
 			}
 		}
-		for n := 0; t.referred && len(t.keys) > 0 && n < outer; n++ {
+		for n := 0; t.referred && t.count > 0 && n < outer; n++ {
 			if keyref := &v.tables[n]; keyref.refers == t.constraint {
 				keyref.inherit(t)
 			}
@@ -283,14 +257,14 @@ func (v *Validator) closeTables(depth int) *scan.Error {
 }
 
 func (t *table) inherit(inner *table) {
-	for key, line := range inner.keys {
-		if t.add(key, line) == 0 {
+	for _, taken := range inner.slots {
+		if taken.line == 0 || t.add(taken.key, taken.line) == 0 {
 			continue
 		}
 		if t.doubled == nil {
 			t.doubled = map[digest]bool{}
 		}
-		t.doubled[key] = true
+		t.doubled[taken.key] = true
 	}
 }
 
@@ -303,11 +277,38 @@ func (v *Validator) noteIDs(at scan.Position, attribute string, f *frame) *scan.
 			if earlier := v.ids.add(key, at.Line()); earlier != 0 {
 				return v.fault(at, attribute, f.source(), "expected a new xs:ID but found %q, which is also %s; change one", scan.Clip(use.name), linesAbove(at, earlier))
 			}
-		} else if v.ids.keys[key] == 0 {
+		} else if !v.ids.has(key) {
 			v.ids.refer(key, func() *scan.Error {
 				return v.fault(at, attribute, f.source(), "no element has the xs:ID %q; correct it, or add what it refers to", scan.Clip(use.name))
 			})
 		}
 	}
 	return nil
+}
+
+// A metID is an ID or a reference at a place in the trail that is being replayed.
+type metID struct {
+	role  role
+	key   digest
+	place int
+}
+
+// meet notes those of the value that was last read, which is of type t. It returns true.
+func (v *Validator) meet(t *simple) bool {
+	for i := 0; t.contextual && i < len(v.names); i++ {
+		v.met = append(v.met, metID{v.names[i].role, digestOf(v.names[i].name), v.replaying})
+	}
+	return true
+}
+
+// metAgree reports whether the IDs that were met are new, and each reference is to one of those or to an earlier one.
+func (v *Validator) metAgree() bool {
+	slices.SortFunc(v.met, func(a, b metID) int { return cmp.Or(cmp.Compare(a.key[0], b.key[0]), cmp.Compare(a.role, b.role)) })
+	for i, id := range v.met {
+		repeated := i > 0 && v.met[i-1].key[0] == id.key[0]
+		if repeated && v.met[i-1].key != id.key || (repeated || v.ids.has(id.key)) != (id.role == refers) {
+			return false
+		}
+	}
+	return true
 }

@@ -18,8 +18,9 @@ type Shape struct {
 	element    *element
 	kind       *kind // nil if a wildcard skips it
 	attributes []attributeShape
-	inside     bool // of what a wildcard skips
-	bare       bool // it has simple content, no default and no attributes, as most fields do
+	inside     bool        // of what a wildcard skips
+	bare       bool        // it has simple content, no default and no attributes, as most fields do
+	bindings   [][2]string // the prefixes and namespaces that it and the shapes around it declare, innermost first
 }
 
 type attributeShape struct {
@@ -35,14 +36,14 @@ func namesType(a scan.Attr) bool {
 }
 
 // Shape labels the start tag of an element that the root declares. Like Child, it returns
-// nil for what needs more than Replay does: keys, IDs, and prefixes within values.
+// nil for what needs more than Replay does, such as keys.
 func (r *Root) Shape(s *scan.Scanner) *Shape {
 	return (&Shape{root: r, element: r.element}).learn(s, true)
 }
 
 // Child labels a start tag within the shape's element.
 func (sh *Shape) Child(s *scan.Scanner) *Shape {
-	child := &Shape{root: sh.root, depth: sh.depth + 1, within: sh.kind, inside: sh.kind == nil}
+	child := &Shape{root: sh.root, depth: sh.depth + 1, within: sh.kind, inside: sh.kind == nil, bindings: sh.bindings}
 	if child.inside {
 		return child
 	}
@@ -71,8 +72,12 @@ func (sh *Shape) learn(s *scan.Scanner, strict bool) *Shape {
 		return nil
 	}
 	k, e := v.frames[0].kind, sh.element
-	if k.defaults || k.text != nil && k.text.contextual || e != nil && (e.constraints != nil || e.Default != nil && (k != e.kind || k.text == nil)) {
+	if k.defaults || e != nil && (e.constraints != nil || e.Default != nil && (k != e.kind || k.text == nil || k.text.contextual)) {
 		return nil
+	}
+	v.scope.own = nil
+	if v.scope.keepOwn(); v.scope.own != nil {
+		sh.bindings = append(v.scope.own, sh.bindings...)
 	}
 	for i := range s.NumAttrs() {
 		a := s.Attr(i)
@@ -81,8 +86,6 @@ func (sh *Shape) learn(s *scan.Scanner, strict bool) *Shape {
 		switch {
 		case string(a.Space) == scan.XMLNSNamespace || namesType(a):
 			continue
-		case use != nil && use.text.contextual:
-			return nil
 		case use != nil && (use.fixed || !use.text.free):
 			shape.use = use
 		case string(a.Space) == xsd.InstanceNamespace && string(a.Local) == "nil":
@@ -92,7 +95,7 @@ func (sh *Shape) learn(s *scan.Scanner, strict bool) *Shape {
 		}
 		sh.attributes = append(sh.attributes, shape)
 	}
-	sh.kind, sh.bare = k, k.text != nil && sh.attributes == nil && (e == nil || e.Default == nil)
+	sh.kind, sh.bare = k, k.text != nil && !k.text.contextual && sh.attributes == nil && (e == nil || e.Default == nil)
 	return sh
 }
 
@@ -107,10 +110,17 @@ type replayed struct {
 	cursor cursor
 }
 
-// Replay reports whether the element that has matched shapes that Trace has readied is valid, given
-// the Shape of each label. False decides nothing: the element's tokens are then to be validated.
+// Replay is replay for a record, whose IDs stand alone. Its validator must be used for nothing else.
 func Replay[L any](v *Validator, s *scan.Scanner, m *scan.Shapes[L], shapeOf func(L) *Shape) bool {
+	return replay(v, s, m, shapeOf) && (len(v.met) == 0 || v.metAgree())
+}
+
+// replay reports whether the element that has matched shapes that Trace has readied is valid, given
+// the Shape of each label. False decides nothing: the element's tokens are then to be validated.
+// It leaves the IDs and references in met.
+func replay[L any](v *Validator, s *scan.Scanner, m *scan.Shapes[L], shapeOf func(L) *Shape) bool {
 	open := v.replayed[:cap(v.replayed)]
+	v.met, v.replayScope.Scanner, v.prefixes = v.met[:0], s, &v.replayScope
 	n := 0
 	for i := range m.Trail {
 		c := &m.Trail[i]
@@ -136,6 +146,7 @@ func Replay[L any](v *Validator, s *scan.Scanner, m *scan.Shapes[L], shapeOf fun
 			continue
 		}
 		nilled := false
+		v.replayScope.own, v.notations, v.replaying = sh.bindings, sh.root.schemas.notations, i
 		for j := range sh.attributes {
 			if !v.replayAttribute(&sh.attributes[j], m.Trail[i-len(sh.attributes)+j].Raw(s), &nilled) {
 				return false
@@ -207,7 +218,7 @@ func (v *Validator) replayAttribute(a *attributeShape, raw []byte, nilled *bool)
 			v.scratch = scan.AppendValue(v.scratch[:0], raw)
 			raw = v.scratch
 		}
-		return v.readAttribute(a.use, raw, false) == ""
+		return v.readAttribute(a.use, raw, false) == "" && v.meet(a.use.text)
 	case a.isNil:
 		*nilled = xsd.IsTrue(raw)
 		return booleanType.Parses(raw)
@@ -228,5 +239,5 @@ func (v *Validator) replayText(sh *Shape, raw []byte) bool {
 			return false
 		}
 	}
-	return v.read(t, raw, fixed) == "" && (!fixed || string(v.key) == e.key)
+	return v.read(t, raw, fixed) == "" && (!fixed || string(v.key) == e.key) && v.meet(t)
 }

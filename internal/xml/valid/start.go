@@ -249,9 +249,17 @@ func (v *Validator) attributeValue(s *scan.Scanner, f *frame, a scan.Attr, use *
 // absentAttributes reports one that is required, and supplies defaults.
 func (v *Validator) absentAttributes(s *scan.Scanner, f *frame) *scan.Error {
 	defer func() { v.prefixes = &v.scope }()
+	seen := func(use *attribute) bool { return slices.Contains(v.seen, use) }
+	if len(v.seen) > 64 {
+		set := map[*attribute]bool{}
+		for _, use := range v.seen {
+			set[use] = true
+		}
+		seen = func(use *attribute) bool { return set[use] }
+	}
 	for _, use := range f.kind.attributes {
 		switch {
-		case !use.Required && use.Default == nil || slices.Contains(v.seen, use):
+		case !use.Required && use.Default == nil || seen(use):
 		case use.Required:
 			return v.fault(s.Position(), "", use.Source, "expected the attribute %s but it is missing; add it", describeName(use.Name))
 		default:
@@ -277,6 +285,10 @@ func (p *tagPrefixes) keepOwn() {
 			p.own = append(p.own, [2]string{prefix, string(scan.AppendValue(nil, a.Raw))})
 		}
 	}
+}
+
+func (p *tagPrefixes) declares(prefix []byte) bool {
+	return len(p.Namespace(prefix)) > 0 || slices.ContainsFunc(p.own, func(binding [2]string) bool { return binding[0] == string(prefix) })
 }
 
 func (p *tagPrefixes) resolve(qname string) (tree.Name, bool) {

@@ -28,8 +28,11 @@ type Validator struct {
 	terms   []term
 	seen    []*attribute
 
-	replayed []replayed
-	rows     []*rows
+	replayed    []replayed
+	replayScope tagPrefixes
+	replaying   int // the place in the trail
+	met         []metID
+	rows        []*rows
 }
 
 // A frame is an open element.

@@ -33,11 +33,17 @@ type idUse struct {
 // prefixes expands a qualified name where a value stands.
 type prefixes interface {
 	resolve(qname string) (tree.Name, bool)
+	declares(prefix []byte) bool
 }
 
 type schemaPrefixes struct{ node *tree.Element }
 
 func (p schemaPrefixes) resolve(qname string) (tree.Name, bool) { return p.node.Resolve(qname) }
+
+func (p schemaPrefixes) declares(prefix []byte) bool {
+	_, declared := p.resolve(string(prefix) + ":any")
+	return declared
+}
 
 // read returns what was expected of text, or "" if it is valid.
 func (r *reader) read(t *simple, text []byte, keyed bool) (want string) {
@@ -148,8 +154,13 @@ func (r *reader) checkUnordered(t *simple, text []byte, keyed bool) (size int, w
 			text = bytes.Join(bytes.Fields(text), nil)
 		}
 	case qualifiedName, notation:
+		if size = -1; !keyed && t.primitive == qualifiedName {
+			colon := bytes.IndexByte(text, ':')
+			ok = isQName(text) && (colon < 0 || r.prefixes.declares(text[:colon]))
+			break
+		}
 		name, declared := r.prefixes.resolve(string(text))
-		size, ok = -1, declared && isQName(text) && (t.primitive != notation || r.notations[name])
+		ok = declared && isQName(text) && (t.primitive != notation || r.notations[name])
 		if keyed {
 			text = []byte(name.Local + " " + name.Space)
 		}
