@@ -27,6 +27,7 @@ type decoder struct {
 	values   []message.Value
 	envelope *message.Envelope
 
+	layout        layout
 	lastEnvelopes []byte
 	lastEnvelope  *message.Envelope
 }
@@ -36,6 +37,10 @@ func notRecord(err error) error {
 }
 
 func (d *decoder) line(line []byte) error {
+	if d.replay(line) {
+		return nil
+	}
+	d.layout.reset()
 	d.input = *bytes.NewBuffer(line)
 	d.json.Reset(&d.input)
 	d.text, d.body, d.values, d.envelope = d.text[:0], nil, d.values[:0], nil
@@ -44,11 +49,14 @@ func (d *decoder) line(line []byte) error {
 		case "properties":
 			return d.object(d.property)
 		case "body":
-			return d.readBody(line[d.json.InputOffset():])
+			return d.readBody(line)
 		case "envelopes":
 			return d.envelopes()
 		}
-		_, err := d.value()
+		v, err := d.value()
+		if err == nil {
+			d.layout.add(v, int(d.json.InputOffset()), nil)
+		}
 		return err
 	})
 	if errors.Is(err, errLineRead) {
@@ -107,14 +115,12 @@ func (d *decoder) unquote(quoted []byte) []byte {
 // errLineRead stops the JSON decoder when there is nothing left for it.
 var errLineRead = errors.New("the line has been read")
 
-// readBody is given what follows the key. The body is most of a line and as a rule
-// its last member, so that case has a fast path. The XML scanner checks its UTF-8.
-func (d *decoder) readBody(rest []byte) error {
-	if quoted, ok := bytes.CutPrefix(rest, []byte(`:"`)); ok {
-		if d.unescaped, rest, ok = cutString(d.unescaped[:0], quoted); ok && string(scan.TrimSpace(rest)) == "}" {
-			d.body = d.unescaped
-			return errLineRead
-		}
+// readBody follows the key. The body is most of a line and as a rule its last member, so that case has a fast path.
+func (d *decoder) readBody(line []byte) error {
+	rest, colon := bytes.CutPrefix(line[d.json.InputOffset():], []byte(":"))
+	if quoted, ok := bytes.CutPrefix(bytes.TrimLeft(rest, " "), []byte(`"`)); colon && ok && d.cutBody(quoted) {
+		d.layout.line = append(d.layout.line, line[:len(line)-len(quoted)]...)
+		return errLineRead
 	}
 	v, err := d.value()
 	if err != nil {
@@ -130,19 +136,26 @@ func (d *decoder) readBody(rest []byte) error {
 func (d *decoder) property(key []byte) error {
 	p := d.catalog.Property(string(key))
 	v, err := d.value()
-	if err != nil || p == nil || v.Kind() == 'n' { // no field could take a property that no schema promotes
+	if err != nil {
 		return err
+	}
+	if d.layout.add(v, int(d.json.InputOffset()), p); p == nil || v.Kind() == 'n' { // no field could take a property that no schema promotes
+		return nil
 	}
 	if v.Kind() == '{' || v.Kind() == '[' {
 		return fmt.Errorf("expected a string, number or boolean for property %s but found %s", p.Key, scan.Clip([]byte(v)))
 	}
-	text := d.unquote(v)
+	value, err := parseProperty(p, v, d.unquote(v))
+	d.values = append(d.values, value)
+	return err
+}
+
+// parseProperty reads a value, given also its text, which it may change.
+func parseProperty(p *message.Property, v jsontext.Value, text []byte) (message.Value, error) {
 	if family := p.Type.Family; v.Kind() == '0' && (family == xsd.Integer || family == xsd.Decimal) && !p.Type.Parses(text) {
 		text = plainNumber(text)
 	}
-	value, err := p.Parse(text)
-	d.values = append(d.values, value)
-	return err
+	return p.Parse(text)
 }
 
 // plainNumber respells 3.0 and 1e-07, as JSON tools write numbers, in the only way that XML Schema's exact types allow.

@@ -30,9 +30,15 @@ func FuzzStrings(f *testing.F) {
 func FuzzLine(f *testing.F) {
 	f.Add(`{"seq":1,"properties":{"a":[1]},"envelopes":[{"type":"t","first":1}],"body":"<a b=\"c\"/>"}`)
 	f.Add(`{"body": "\u003ca/>", "x": null}`)
+	for _, value := range []string{"-0.5", "01", "1.", "-", "1e3", `"é"`, `"\u00e9"`, `"a`, "truer", "null"} {
+		f.Add(`{"seq":2,"type":"u","properties":{"a":` + value + `},"body":"<a/>"}`)
+	}
 	f.Add(`{"body":"<a/>"} {"body":"<b/>"}`)
 	f.Fuzz(func(t *testing.T, line string) {
 		d := decoder{catalog: new(catalog.Catalog)}
+		if err := d.line([]byte(`{"seq":1,"type":"t","properties":{"a":true},"body":"<b/>"}`)); err != nil { // for its layout
+			t.Fatal(err)
+		}
 		if !utf8.ValidString(line) || d.line([]byte(line)) != nil {
 			return
 		}
