@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -19,6 +20,7 @@ type bench struct {
 
 	env []string
 	err error
+	cpu time.Duration // that the last command took
 }
 
 func (b *bench) build() error {
@@ -56,7 +58,9 @@ func (b *bench) shell(command string, wrapper ...string) {
 	cmd.Dir, cmd.Env, cmd.Stderr = b.work, b.env, &stderr
 	if err := cmd.Run(); err != nil {
 		b.err = fmt.Errorf("%s: %w\n%s", command, err, &stderr)
+		return
 	}
+	b.cpu = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 }
 
 // derive makes a file from a command's output, unless an earlier run did.
@@ -81,7 +85,8 @@ func (b *bench) megabytes(name string) string {
 
 type result struct {
 	wall time.Duration
-	peak int // kilobytes resident
+	cpu  time.Duration // the least of any round
+	peak int           // kilobytes resident
 }
 
 func (r result) String() string {
@@ -118,6 +123,7 @@ func (b *bench) measureJobs(jobs ...job) []result {
 			start := time.Now()
 			b.shell(j.command, "/usr/bin/time", "-f", "%M", "-o", "peak")
 			walls[i] = append(walls[i], time.Since(start))
+			results[i].cpu = min(cmp.Or(results[i].cpu, b.cpu), b.cpu)
 			b.shell(j.after)
 			text, _ := os.ReadFile(filepath.Join(b.work, "peak")) // missing only after a failure
 			peak, _ := strconv.Atoi(strings.TrimSpace(string(text)))

@@ -15,6 +15,8 @@ func (b *bench) validateTable() {
 		{"rows", "plain/Rows.xsd", "--at /Rows", 200_000, 2},
 		{"prose", "plain/Notes.xsd", "--at /Notes", 300_000, 2},
 		{"attachments", "plain/Files.xsd", "--at /Files", 300, 2},
+		{"names", "plain/Links.xsd", "--at /Links", 1_000_000, 2},
+		{"ids", "plain/Links.xsd", "--at /Links", 1_000_000, 2},
 	} {
 		in, schema := b.input(job.shape, b.scaled(job.records)), `"$TOP"/bench/`+job.schema
 		ours := fmt.Sprintf("sheaf split --validate -s %s %s %s", schema, job.flags, in)
