@@ -13,6 +13,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/sheaf-engine/sheaf/internal/lazy"
 	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/messagebox"
 	"github.com/sheaf-engine/sheaf/internal/operator"
@@ -23,7 +24,7 @@ func functions(r role) template.FuncMap {
 	return template.FuncMap{
 		"writer": func() bool { return r == writer },
 		"number": humanize.Comma, "count": count, "size": func(n int64) string { return humanize.IBytes(uint64(n)) },
-		"ago": ago, "sentence": sentence, "clip": clip, "base": base, "link": link,
+		"ago": ago, "sentence": sentence, "clip": clip, "squeeze": squeeze, "base": base, "link": link,
 		"list": func(items ...string) []string { return items },
 		"cell": func(n int64, state string) figure { return figure{n, state} },
 		"bar":  bar, "outcome": outcome, "standing": standing, "kind": kind, "name": nodeName,
@@ -51,13 +52,26 @@ func sentence(text string) string {
 	return string(unicode.ToUpper(first)) + text[size:] + "."
 }
 
+// folders matches those before a file's name and line number, as in /srv/billing/in/a.xml:7.
+var folders = lazy.Regexp(`(^|[ (])(?:[A-Za-z]:)?[/\\][^\s"]*[/\\]([^\s"/\\]+:\d)`)
+
 // clip keeps a text of any length from taking over a list.
 func clip(text string) string {
 	text, _, more := strings.Cut(text, "\n")
+	text = folders().ReplaceAllString(text, "$1$2")
 	if short := fmt.Sprintf("%.300s", text); more || short != text {
 		return short + "…"
 	}
 	return text
+}
+
+// squeeze shortens a name in the middle, as the names of an application's ports often differ only at their ends.
+func squeeze(name string) string {
+	const head, tail = 8, 14
+	if runes := []rune(name); len(runes) > head+1+tail {
+		return string(runes[:head]) + "…" + string(runes[len(runes)-tail:])
+	}
+	return name
 }
 
 // base is the last part of a source that is a path, on any system.
@@ -99,7 +113,7 @@ type segment struct {
 func bar(c messagebox.Counts) (segments []segment) {
 	const least = 3
 	parts := slices.DeleteFunc([]figure{
-		{c.Delivered + c.Consumed, "delivered"}, {c.Terminated, "terminated"}, {c.Pending, "pending"}, {c.Suspended, "suspended"},
+		{c.Delivered, "delivered"}, {c.Consumed, "consumed"}, {c.Terminated, "terminated"}, {c.Pending, "pending"}, {c.Suspended, "suspended"},
 	}, func(f figure) bool { return f.N == 0 })
 	x, total := 0.0, float64(c.Delivered+c.Consumed+c.Terminated+c.Pending+c.Suspended)
 	for _, part := range parts {

@@ -149,13 +149,26 @@ func (g *graph) draw() (d drawing) {
 		ways, d.Wires = append(ways, append(way, to)), append(d.Wires, wire{From: from, To: to, Link: link})
 	}
 	d.place(columns)
-	loops := map[*box]int{}
+	d.route(columns, ways)
+	return d
+}
+
+// route gives each wire the path of its way.
+func (d *drawing) route(columns [][]*box, ways [][]*box) {
+	loops, rightmost, lowest := map[*box]int{}, map[*box]int{}, 0
+	for _, w := range d.Wires {
+		rightmost[w.To] = max(rightmost[w.To], w.From.column)
+	}
 	for i, way := range ways {
 		w := &d.Wires[i]
 		if w.Back = w.To.column <= w.From.column; w.Back {
-			if loops[w.To] == 0 { // and the wires back to one box share a lane beneath all
-				d.Height += loopGap
-				loops[w.To] = d.Height - margin
+			if loops[w.To] == 0 { // the wires back to one box share a lane, beneath the columns that they pass
+				for _, column := range columns[w.To.column : rightmost[w.To]+1] {
+					last := column[len(column)-1]
+					lowest = max(lowest, last.Y+last.height())
+				}
+				lowest += loopGap
+				loops[w.To], d.Height = lowest, max(d.Height, lowest+margin)
 			}
 			w.Path = wayBack(w.From, w.To, loops[w.To])
 			d.Width = max(d.Width, w.From.X+boxWidth+columnGap/2)
@@ -163,7 +176,6 @@ func (g *graph) draw() (d drawing) {
 			w.Path = wayForward(way)
 		}
 	}
-	return d
 }
 
 func (b *box) height() int {

@@ -48,10 +48,13 @@ func newListing(d draft, line int) listing {
 	mark, value := faultExtent(text, lexemes, d.Fault)
 	units := func(s string) int { return len(utf16.Encode([]rune(s))) }
 	l := listing{Rows: []row{{Number: line}}, From: units(text[:value.start]), To: units(text[:value.end])}
-	add := func(s span) {
+	add := func(at int, s span) {
 		r := &l.Rows[len(l.Rows)-1]
 		if r.Faulty = r.Faulty || s.Marked; len(text) > mostColoured {
 			s.Class = ""
+		}
+		if n := len(r.Spans); n > 0 && r.Spans[n-1].Class == s.Class && r.Spans[n-1].Marked == s.Marked {
+			s.Text, r.Spans = text[at-len(r.Spans[n-1].Text):at+len(s.Text)], r.Spans[:n-1]
 		}
 		r.Spans = append(r.Spans, s)
 	}
@@ -85,7 +88,7 @@ func newListing(d draft, line int) listing {
 			}
 			part, _, broken := strings.Cut(text[at:end], "\n")
 			if marked := mark.start <= at && at < mark.end; part != "" || marked {
-				add(span{x.class, part, marked})
+				add(at, span{x.class, part, marked})
 			}
 			if at += len(part); broken {
 				at, line = at+1, line+1
@@ -94,7 +97,7 @@ func newListing(d draft, line int) listing {
 		}
 	}
 	if d.Fault == len(text) {
-		add(span{Marked: true})
+		add(len(text), span{Marked: true})
 	} else if last := len(l.Rows) - 1; last > 0 && len(l.Rows[last].Spans) == 0 {
 		l.Rows = l.Rows[:last]
 	}

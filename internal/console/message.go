@@ -141,6 +141,9 @@ func (v *visit) mend() error {
 	if err != nil {
 		return unreadable(err)
 	}
+	if !p.Uploaded && len(body) > 2*mostEdited {
+		return refusal{http.StatusRequestEntityTooLarge, "that is too much to edit here; upload it as a corrected file"}
+	}
 	if p.Verdict, err = v.op.Validate(v.r.Context(), p.selection(), body); err != nil {
 		return err
 	}

@@ -12,8 +12,9 @@ import (
 
 type overviewPage struct {
 	*visit
-	// Cause is the one to look at first, if anything is suspended.
+	// Cause is the one to look at first, if anything is suspended, and Culprit the interchange of its first message.
 	Cause   *operator.Cause
+	Culprit *operator.Interchange
 	Stopped []operator.Node
 	Latest  []interchangeRow
 	Diagram diagram
@@ -32,6 +33,11 @@ func (v *visit) overview() (err error) {
 	}
 	if v.Flow.Suspended > 0 {
 		if p.Cause, err = v.firstCause(operator.Selection{}); err != nil {
+			return err
+		}
+	}
+	if p.Cause != nil {
+		if p.Culprit, err = v.op.Interchange(p.Cause.First); err != nil {
 			return err
 		}
 	}

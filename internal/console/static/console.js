@@ -24,7 +24,7 @@ function patch(node, fresh) {
   for (const name of node.getAttributeNames()) if (!fresh.hasAttribute(name)) node.removeAttribute(name);
   for (const { name, value } of fresh.attributes) if (node.getAttribute(name) !== value) node.setAttribute(name, value);
 
-  const key = child => child.nodeName + "#" + (child.id ?? "");
+  const key = child => child.nodeName + "#" + child.getAttribute?.("id");
   const spare = Map.groupBy(node.childNodes, key);
   const pairs = [...fresh.childNodes].map(child => [spare.get(key(child))?.shift(), child]);
   const gone = [...spare.values()].flat();
@@ -58,6 +58,7 @@ function keepLive() {
     try {
       const answer = await fetch(document.body.dataset.refresh, { headers: { "Sheaf-Refresh": "1" }, signal: AbortSignal.timeout(30000) });
       if (answer.status === 401) return say("You have been signed out, so this page is out of date. Reload it to sign in.");
+      if (answer.status === 404) return say("What this page shows is no longer there.");
       if (!answer.ok) throw new Error(answer.statusText);
       const page = new DOMParser().parseFromString(await answer.text(), "text/html");
       localise(page);
@@ -67,6 +68,7 @@ function keepLive() {
         const fresh = page.getElementById(part.id);
         if (fresh && (selection.isCollapsed || !selection.containsNode(part, true))) patch(part, fresh);
       }
+      trace();
       say("");
     } catch {
       say("sheaf is not answering, so this page is out of date. Trying again.");
@@ -105,8 +107,8 @@ function prepareEditor(editor) {
 }
 
 // Pointing at a box of the flow picks out its wires.
-function trace(event) {
-  const box = event.target.closest?.(".flow [data-box]")?.dataset.box;
+function trace() {
+  const box = (document.querySelector("[data-box]:hover") ?? document.querySelector("[data-box]:focus-within"))?.dataset.box;
   for (const wire of all(".flow .wire")) wire.classList.toggle("traced", box !== undefined && [wire.dataset.from, wire.dataset.to].includes(box));
 }
 
@@ -115,7 +117,7 @@ if (document.body.dataset.refresh) keepLive();
 for (const editor of all("#editor")) prepareEditor(editor);
 for (const listing of all(".listing")) {
   const fault = listing.querySelector("mark");
-  if (fault) listing.scrollTop = fault.offsetTop - listing.clientHeight / 2;
+  if (fault) listing.scrollTop = fault.getBoundingClientRect().top - listing.getBoundingClientRect().top - listing.clientHeight / 2;
 }
 addEventListener("pointerover", trace);
 addEventListener("focusin", trace);
