@@ -53,6 +53,7 @@ func TestFaultIsMarkedAndItsValueSelected(t *testing.T) {
 		{"a,b\r\nc,^1x.5,d\r\n", "a,b\nc,«1x.5»,d", "1x.5"},
 		{"a,b^\nc", "a,b«»\nc", ""},
 		{"<a>caf^\xe9</a>", "<a>caf«⟦E9⟧»</a>", "⟦E9⟧"},
+		{"<a>1^</b>", "<a>1«</b»>", "b"},
 		{"<a>^", "<a>«»", ""},
 	} {
 		before, after, _ := strings.Cut(c.body, "^")

@@ -23,7 +23,7 @@ import (
 func functions(r role) template.FuncMap {
 	return template.FuncMap{
 		"writer": func() bool { return r == writer },
-		"number": humanize.Comma, "count": count, "size": func(n int64) string { return humanize.IBytes(uint64(n)) },
+		"number": humanize.Comma, "brief": brief, "count": count, "size": func(n int64) string { return humanize.IBytes(uint64(n)) },
 		"ago": ago, "sentence": sentence, "clip": clip, "squeeze": squeeze, "base": base, "link": link,
 		"list": func(items ...string) []string { return items },
 		"cell": func(n int64, state string) figure { return figure{n, state} },
@@ -37,6 +37,14 @@ func count(n int64, noun string) string {
 		noun += "s"
 	}
 	return humanize.Comma(n) + " " + noun
+}
+
+// brief rounds a large number down, to fit in a box of the flow.
+func brief(n int64) string {
+	if n < 100_000 {
+		return humanize.Comma(n)
+	}
+	return strings.ReplaceAll(humanize.SIWithDigits(float64(n), 1, ""), " ", "")
 }
 
 func ago(t time.Time) string {
@@ -67,7 +75,7 @@ func clip(text string) string {
 
 // squeeze shortens a name in the middle, as the names of an application's ports often differ only at their ends.
 func squeeze(name string) string {
-	const head, tail = 8, 14
+	const head, tail = 7, 14
 	if runes := []rune(name); len(runes) > head+1+tail {
 		return string(runes[:head]) + "…" + string(runes[len(runes)-tail:])
 	}
@@ -144,7 +152,7 @@ func outcome(l messagebox.Ledger) badge {
 	case l.Consumed > 0:
 		return badge{"good", "passed on"}
 	}
-	return badge{"plain", "nothing to send"}
+	return badge{"plain", "no messages"}
 }
 
 func standing(n operator.Node) badge {

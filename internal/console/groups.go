@@ -17,7 +17,7 @@ type groupsPage struct {
 func (v *visit) groups() error {
 	v.Title, v.Section, v.Live = "Groups", "/groups", true
 	found, err := v.op.Groups(operator.GroupRequest{
-		Aggregator: v.Query.Get("aggregator"), State: v.Query.Get("state"), Page: v.paging(),
+		Aggregator: v.Query.Get("aggregator"), State: v.Query.Get("state"), Interchange: v.Query.Get("interchange"), Page: v.paging(),
 	})
 	if err != nil {
 		return err

@@ -82,7 +82,7 @@ func (v *visit) interchange() (err error) {
 			return err
 		}
 	}
-	if p.Groups, err = v.op.Groups(operator.GroupRequest{Page: few}); err != nil {
+	if p.Groups, err = v.op.Groups(operator.GroupRequest{Interchange: p.ID, Page: few}); err != nil {
 		return err
 	}
 	offspring, paging, err := v.listInterchanges(operator.InterchangeRequest{Parent: p.ID, Page: few})

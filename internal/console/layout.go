@@ -42,8 +42,8 @@ type wire struct {
 }
 
 const (
-	boxWidth, boxHeight = 216, 62
-	columnGap, rowGap   = 64, 10
+	boxWidth, boxHeight = 228, 62
+	columnGap, rowGap   = 60, 10
 	margin, loopGap     = 4, 12
 	mostInColumn        = 8
 )

@@ -61,7 +61,8 @@ func newListing(d draft, line int) listing {
 	isLong := func(from int) bool {
 		return len(text)-from > longLine && !strings.Contains(text[from:from+longLine], "\n")
 	}
-	long, depth, closed := isLong(0), 0, false
+	// Rows are indented from where their line began: at an offset, with so many elements open.
+	long, depth, closed, lineStart, lineDepth := isLong(0), 0, false, 0, 0
 	for i, x := range lexemes {
 		piece := text[x.start:x.end]
 		if x.class == "tag" && piece[0] == '<' {
@@ -71,7 +72,9 @@ func newListing(d draft, line int) listing {
 			}
 			// Only where a tag touches the one before can a break be shown without suggesting other content.
 			if long && i > 0 && text[x.start-1] == '>' && lexemes[i-1].class != "" && (closed || !closing) {
-				l.Rows = append(l.Rows, row{Indent: strings.Repeat("  ", min(depth, deepestIndent))})
+				own := text[lineStart:min(x.start, lineStart+2*deepestIndent)]
+				own = own[:len(own)-len(strings.TrimLeft(own, " \t"))]
+				l.Rows = append(l.Rows, row{Indent: own + strings.Repeat("  ", min(max(0, depth-lineDepth), deepestIndent))})
 			}
 			if closed = closing; !closing {
 				depth++
@@ -92,7 +95,7 @@ func newListing(d draft, line int) listing {
 			}
 			if at += len(part); broken {
 				at, line = at+1, line+1
-				l.Rows, long = append(l.Rows, row{Number: line}), isLong(at)
+				l.Rows, long, lineStart, lineDepth = append(l.Rows, row{Number: line}), isLong(at), at, depth
 			}
 		}
 	}
@@ -106,7 +109,7 @@ func newListing(d draft, line int) listing {
 
 // lex tells tags, attributes' names and values, and comments from text, whose class is empty.
 func lex(text string) (all []lexeme) {
-	if !strings.HasPrefix(strings.TrimLeft(text, " \t\n⟦⟧EFB"), "<") { // those spell a byte order mark
+	if !strings.HasPrefix(text, "<") && !strings.Contains(text, "</") && !strings.Contains(text, "/>") { // an excerpt may begin anywhere
 		return []lexeme{{"", 0, len(text)}}
 	}
 	at, inTag := 0, false
@@ -190,6 +193,8 @@ func faultExtent(text string, lexemes []lexeme, fault int) (mark, value lexeme) 
 			i++
 		}
 		return lexeme{start: x.start, end: lexemes[i].end}, lexeme{start: fault, end: fault}
+	case 'e':
+		return x, lexeme{start: x.start + len("</"), end: x.end}
 	case 'n':
 		if shape(i+1) == 'v' {
 			return lexeme{start: fault, end: lexemes[i+1].end}, inQuotes(lexemes[i+1])

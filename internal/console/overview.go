@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sheaf-engine/sheaf/internal/messagebox"
 	"github.com/sheaf-engine/sheaf/internal/operator"
 )
 
@@ -16,19 +17,22 @@ type overviewPage struct {
 	Cause   *operator.Cause
 	Culprit *operator.Interchange
 	Stopped []operator.Node
-	Latest  []interchangeRow
-	Diagram diagram
-	Plot    plot
+	// Troubles leave out that something is stopped.
+	Troubles []messagebox.Trouble
+	Latest   []interchangeRow
+	Diagram  diagram
+	Plot     plot
 }
 
 const latestShown = 5
 
 func (v *visit) overview() (err error) {
 	v.Title, v.Section, v.Live = "Overview", "/", true
-	p := overviewPage{visit: v, Diagram: newDiagram(v.Flow, "")}
+	p := overviewPage{visit: v, Diagram: newDiagram(v.Flow, ""), Troubles: slices.Clone(v.Flow.Troubles)}
 	for _, n := range v.Flow.Nodes {
 		if n.Stopped && (!n.Disabled || n.Pending > 0) {
 			p.Stopped = append(p.Stopped, n)
+			p.Troubles = slices.DeleteFunc(p.Troubles, func(t messagebox.Trouble) bool { return t.Of == n.ID })
 		}
 	}
 	if v.Flow.Suspended > 0 {

@@ -65,6 +65,8 @@ func (s *site) route(mux *http.ServeMux) {
 		{"GET /ports", reader, (*visit).ports},
 		{"GET /port", reader, (*visit).port},
 		{"POST /ports/{verb}", writer, (*visit).control},
+		{"GET /explain", reader, (*visit).explainForm},
+		{"POST /explain", reader, (*visit).explain},
 		{"GET /changes", reader, (*visit).changes},
 	} {
 		mux.Handle(r.pattern, s.page(r.needs, r.handle))
