@@ -41,7 +41,7 @@ type tab struct {
 	ctx context.Context
 }
 
-func newTab(t *testing.T, browser context.Context, example string) *tab {
+func newTab(browser context.Context, t *testing.T, example string) *tab {
 	b := &tab{rig: newRig(t, example)}
 	ctx, closeTab := chromedp.NewContext(browser)
 	b.must(chromedp.Do(ctx))
@@ -84,10 +84,12 @@ func (b *tab) until(expression string) {
 	b.await(expression, func() bool { return b.eval(expression) == "true" })
 }
 
-// see waits until an element shows a text, without loading the page again.
+const visibilityChanged = `document.dispatchEvent(new Event("visibilitychange"))`
+
+// see waits until an element shows a text, without loading the page again. A live page is told not to wait for its timer.
 func (b *tab) see(selector, text string) {
 	b.Helper()
-	b.until(fmt.Sprintf("[...document.querySelectorAll(%q)].map(e => e.innerText).join('').includes(%q)", selector, text))
+	b.until(fmt.Sprintf("[...document.querySelectorAll(%q)].map(e => e.innerText).join('').includes(%q) || !%s", selector, text, visibilityChanged))
 }
 
 func (b *tab) press(keys string) { b.must(chromedp.Do(b.ctx, chromedp.KeyEvent(keys))) }
@@ -134,7 +136,7 @@ func TestInBrowser(t *testing.T) {
 		{"an edit keeps line ends and other bytes", "invoices", editKeepsBytes},
 		{"updates leave focus and selection alone", "invoices", updatesAreQuiet},
 	} {
-		t.Run(c.name, func(t *testing.T) { c.test(newTab(t, browser, c.example)) })
+		t.Run(c.name, func(t *testing.T) { c.test(newTab(browser, t, c.example)) })
 	}
 }
 
@@ -244,7 +246,7 @@ func updatesAreQuiet(b *tab) {
 	b.open("/interchanges")
 	b.eval(`window.held = document.querySelector("td a"), held.focus()`)
 	b.drop("second.xml", b.file("batch.xml"))
-	b.see("tbody", "second.xml")
+	b.until(`document.querySelector("tbody").innerText.includes("second.xml")`) // by its timer
 	b.until(`document.activeElement === held && held.textContent == "first.xml"`)
 
 	b.eval(`getSelection().selectAllChildren(held)`)
@@ -254,8 +256,8 @@ func updatesAreQuiet(b *tab) {
 
 	// A headless tab is never hidden, so the page is told that it is.
 	b.eval(`Object.defineProperty(document, "hidden", {value: true, configurable: true}), window.asked = 0, window.fetch = () => asked++`)
-	b.eval(`document.dispatchEvent(new Event("visibilitychange"))`)
+	b.eval(visibilityChanged)
 	b.until(`asked == 0`)
 	b.eval(`delete document.hidden`)
-	b.until(`document.dispatchEvent(new Event("visibilitychange")) && asked > 0`)
+	b.until(visibilityChanged + ` && asked > 0`)
 }

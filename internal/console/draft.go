@@ -2,6 +2,7 @@ package console
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -122,7 +123,7 @@ func (d draft) restore(edited string) ([]byte, error) {
 	if d.UTF16 == nil {
 		return body, nil
 	} else if !utf8.Valid(body) {
-		return nil, fmt.Errorf("the body is UTF-16, so bytes that are spelt out, as in %sE9%s, must make UTF-8 characters; type the character itself", byteOpen, byteClose)
+		return nil, errors.New("the body is UTF-16, so bytes that are spelt out must make UTF-8 characters; type the character itself")
 	}
 	return d.UTF16.NewEncoder().Bytes(body)
 }

@@ -35,7 +35,7 @@ func TestAnyFlowIsDrawnWholeAndSmall(t *testing.T) {
 			t.Fatalf("seed %d: %d of %d nodes in a height of %d; the one that matters most is in %v", seed, len(boxOf), n, d.Height, boxOf[n-1].Nodes)
 		}
 		for _, l := range g.links {
-			if !slices.ContainsFunc(d.Wires, func(w wire) bool { return w.From == boxOf[l[0]] && w.To == boxOf[l[1]] && !(w.Back && g.sink[l[1]]) }) {
+			if !slices.ContainsFunc(d.Wires, func(w wire) bool { return w.From == boxOf[l[0]] && w.To == boxOf[l[1]] && (!w.Back || !g.sink[l[1]]) }) {
 				t.Fatalf("seed %d: link %v has no wire", seed, l)
 			}
 		}

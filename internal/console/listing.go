@@ -58,29 +58,11 @@ func newListing(d draft, line int) listing {
 		}
 		r.Spans = append(r.Spans, s)
 	}
-	isLong := func(from int) bool {
-		return len(text)-from > longLine && !strings.Contains(text[from:from+longLine], "\n")
-	}
-	// Rows are indented from where their line began: at an offset, with so many elements open.
-	long, depth, closed, lineStart, lineDepth := isLong(0), 0, false, 0, 0
+	in := indenter{text: text}
+	in.beginLine(0)
 	for i, x := range lexemes {
-		piece := text[x.start:x.end]
-		if x.class == "tag" && piece[0] == '<' {
-			closing := strings.HasPrefix(piece, "</")
-			if closing {
-				depth = max(0, depth-1)
-			}
-			// Only where a tag touches the one before can a break be shown without suggesting other content.
-			if long && i > 0 && text[x.start-1] == '>' && lexemes[i-1].class != "" && (closed || !closing) {
-				own := text[lineStart:min(x.start, lineStart+2*deepestIndent)]
-				own = own[:len(own)-len(strings.TrimLeft(own, " \t"))]
-				l.Rows = append(l.Rows, row{Indent: own + strings.Repeat("  ", min(max(0, depth-lineDepth), deepestIndent))})
-			}
-			if closed = closing; !closing {
-				depth++
-			}
-		} else if x.class == "tag" && piece == "/>" {
-			depth, closed = max(0, depth-1), true
+		if indent, breaks := in.pass(x, i > 0 && lexemes[i-1].class != ""); breaks {
+			l.Rows = append(l.Rows, row{Indent: indent})
 		}
 		for at := x.start; at < x.end; {
 			end := x.end
@@ -95,7 +77,8 @@ func newListing(d draft, line int) listing {
 			}
 			if at += len(part); broken {
 				at, line = at+1, line+1
-				l.Rows, long, lineStart, lineDepth = append(l.Rows, row{Number: line}), isLong(at), at, depth
+				l.Rows = append(l.Rows, row{Number: line})
+				in.beginLine(at)
 			}
 		}
 	}
@@ -105,6 +88,41 @@ func newListing(d draft, line int) listing {
 		l.Rows = l.Rows[:last]
 	}
 	return l
+}
+
+// An indenter follows the nesting of elements, to break long lines into rows.
+type indenter struct {
+	text  string
+	depth int
+	// closed means that the last tag ended an element.
+	closed bool
+	// The rest are of the line: whether it is long, the blanks that it begins with, and the depth there.
+	long      bool
+	margin    string
+	lineDepth int
+}
+
+func (in *indenter) beginLine(at int) {
+	rest := in.text[at:]
+	start := rest[:min(len(rest), 2*deepestIndent)]
+	in.long, in.lineDepth = len(rest) > longLine && !strings.Contains(rest[:longLine], "\n"), in.depth
+	in.margin = start[:len(start)-len(strings.TrimLeft(start, " \t"))]
+}
+
+// pass says whether a row begins at a lexeme. Only where a tag touches markup can a break be shown without suggesting other content.
+func (in *indenter) pass(x lexeme, afterMarkup bool) (indent string, breaks bool) {
+	piece := in.text[x.start:x.end]
+	if x.class != "tag" || piece == ">" {
+		return "", false
+	}
+	closing := piece == "/>" || strings.HasPrefix(piece, "</")
+	breaks = in.long && piece != "/>" && afterMarkup && in.text[x.start-1] == '>' && (in.closed || !closing)
+	level := in.depth
+	if in.closed, in.depth = closing, in.depth+1; closing {
+		level = max(0, level-1)
+		in.depth = level
+	}
+	return in.margin + strings.Repeat("  ", min(max(0, level-in.lineDepth), deepestIndent)), breaks
 }
 
 // lex tells tags, attributes' names and values, and comments from text, whose class is empty.

@@ -126,7 +126,7 @@ func (v *visit) mend() error {
 	if err != nil {
 		return err
 	} else if !p.Editable() || form.Get("digest") != p.Digest {
-		return refusal{http.StatusConflict, "nothing was done, as the message has been changed or has moved on since you opened it; open it again to see how it stands"}
+		return refusal{http.StatusConflict, "nothing was done, as the message has been changed or has moved on since you opened it; open it again"}
 	}
 	var body []byte
 	if file, _, missing := v.r.FormFile("file"); missing == nil {

@@ -63,10 +63,10 @@ func (v *visit) search() error {
 		send("message-row", m)
 		return failed
 	})
-	if send("search-end", p); v.r.Context().Err() != nil {
-		return nil
+	if send("search-end", p); failed != nil {
+		panic(http.ErrAbortHandler) // too much has been sent for a page that says why, and the usual cause is that the browser has gone
 	}
-	return failed
+	return nil
 }
 
 // Ports are the names by which messages can be selected.
