@@ -125,15 +125,20 @@ func (b *bench) measureJobs(jobs ...job) []result {
 			walls[i] = append(walls[i], time.Since(start))
 			results[i].cpu = min(cmp.Or(results[i].cpu, b.cpu), b.cpu)
 			b.shell(j.after)
-			text, _ := os.ReadFile(filepath.Join(b.work, "peak")) // missing only after a failure
-			peak, _ := strconv.Atoi(strings.TrimSpace(string(text)))
-			results[i].peak = max(results[i].peak, peak)
+			results[i].peak = max(results[i].peak, b.peak())
 		}
 	}
 	for i := range results {
 		results[i].wall = slices.Sorted(slices.Values(walls[i][1:]))[b.runs/2]
 	}
 	return results
+}
+
+// peak is the memory of the last command that was run under GNU time.
+func (b *bench) peak() int {
+	text, _ := os.ReadFile(filepath.Join(b.work, "peak")) // missing only after a failure
+	peak, _ := strconv.Atoi(strings.TrimSpace(string(text)))
+	return peak
 }
 
 // sameRecords checks that two commands write as many lines, so that neither wins by doing less.

@@ -1,0 +1,241 @@
+package main
+
+import (
+	"bufio"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sheaf-engine/sheaf/internal/testkit/dbtest"
+)
+
+const (
+	invoicesCommand = "write-invoices"
+	consoleToken    = "a token for the benchmark"
+	consoleSettings = `schemas: [../invoices]
+store: %s
+receive: {RP: {locations: {Drop: {file: {path: in, mask: "*.gz"}, pipeline: {recoverable: true}}}}}
+send:
+  Out: {filter: Total >= 0, file: {path: out, name: all.xml, mode: append}}
+  Picky: {filter: Total < 0, maps: [../Refuse.xsl], file: {path: out}}
+`
+)
+
+// runInvoices fills a folder with batches, as "FILES RECORDS TOTAL" says. Every hundredth record has that total, followed by its number.
+func runInvoices(dir, recipe string) error {
+	var files, records int
+	var odd string
+	if _, err := fmt.Sscan(recipe, &files, &records, &odd); err != nil {
+		return err
+	}
+	packed, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // fails only for no such level
+	w := bufio.NewWriterSize(packed, 1<<20)
+	for file, n := 0, 0; file < files; file++ {
+		f, err := os.Create(filepath.Join(dir, fmt.Sprintf("%06d.xml.gz", file)))
+		if err != nil {
+			return err
+		}
+		packed.Reset(f)
+		fmt.Fprintf(w, `<e:Batch xmlns:e="urn:example:batch" xmlns:d="urn:example:billing"><BatchID>B%d</BatchID><Count>%d</Count><Records>`, file, records)
+		for range records {
+			prefix := ""
+			if n++; n%100 == 0 {
+				prefix = odd
+			}
+			fmt.Fprintf(w, "\n<d:Invoice number=\"%d\"><Customer>C-%d</Customer><Total>%s%[1]d</Total></d:Invoice>", n, n%9973, prefix)
+		}
+		fmt.Fprint(w, "</Records></e:Batch>\n")
+		if err := errors.Join(w.Flush(), packed.Close(), f.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// consoleAsks are pages, calls and commands. ID is the last message to be suspended, and KIND the commonest cause.
+var consoleAsks = []string{
+	"/", "/interchanges", "/interchanges/ID", "/suspended", "/messages?state=suspended", "/messages/ID", "/resume", "/groups", "/ports", "/changes",
+	"/api/status", "/api/flow", "/api/throughput?span=48h", "/api/interchanges", "/api/interchanges?state=suspended", "/api/interchanges?state=finished",
+	"/api/interchanges?source=000007", "/api/messages", "/api/messages?state=suspended", "/api/messages?state=pending", "/api/messages?state=terminated",
+	"/api/messages?kind=KIND", "/api/messages/ID", "/api/messages/ID/body?original=true", "/api/causes", "/metrics",
+	"sheaf status app", "sheaf messages app", "sheaf messages app --state suspended", "sheaf messages app --port Out", "sheaf messages app ID",
+	"sheaf messages app --causes", "sheaf resume app --all --dry-run", "sheaf groups app", "sheaf changes app",
+}
+
+// consoleTable has a column for each way of having a hundredth of the records suspended, on each kind of store.
+func (b *bench) consoleTable() {
+	server, err := dbtest.NewServer(dbtest.Postgres, "")
+	if err != nil {
+		b.err = err
+		return
+	}
+	defer server.Remove()
+	defer b.shell("rm -rf app")
+	b.env = append(b.env, "SHEAF_CONSOLE_TOKEN="+consoleToken)
+	b.shell(`rm -rf invoices && cp -r "$TOP/examples/invoices/schemas" invoices && cp "$TOP/bench/maps/Refuse.xsl" .`)
+	records := b.scaled(100_000) * 100
+	heads, columns := []string{fmt.Sprintf("With %d records stored and %d suspended", records, records/100)}, [][]string{}
+	for _, store := range []string{"SQLite", "PostgreSQL"} {
+		for i, shape := range []struct {
+			what  string
+			files int
+			odd   string
+		}{{"one batch, bad values", 1, "x"}, {"one batch, each refused by a port in its own words", 1, "-"}, {"batches of 100", records / 100, "x"}} {
+			inputs, address := fmt.Sprintf("invoices-%d-%d", records, i), ".sheaf"
+			if store == "PostgreSQL" {
+				address = fmt.Sprintf("%s&search_path=console%d", server.URL("postgres"), i)
+			}
+			b.shell(fmt.Sprintf(`[ -d %s ] || { rm -rf partial && mkdir partial && "$SELF" %s partial '%d %d %s' && mv partial %[1]s && sleep 1; }`,
+				inputs, invoicesCommand, shape.files, records/shape.files, shape.odd))
+			b.shell(fmt.Sprintf("rm -rf app && mkdir app && cp -al %s app/in && cp %s app/sheaf.yaml", inputs,
+				b.settings("console", fmt.Sprintf(consoleSettings, strconv.Quote(address)))))
+			b.shell(fmt.Sprintf(`{ sheaf run app --once --log-level error; [ $? = 3 ]; } && rm -r app/out &&
+				sheaf status app --json | grep '^  "suspended": %d,' && sync`, records/100))
+			heads, columns = append(heads, store+": "+shape.what), append(columns, b.consoleColumn(records))
+		}
+	}
+	b.header(heads...)
+	var rows []string
+	for _, ask := range consoleAsks {
+		rows = append(rows, "`"+ask+"`")
+	}
+	for i, what := range append(rows, "Search of all by property: first word of progress", "The whole search", "Time that an open console keeps one core busy",
+		"`sheaf terminate app --all`, and its memory") {
+		cells := []string{what}
+		for _, column := range columns {
+			cells = append(cells, column[min(i, len(column)-1)])
+		}
+		b.row(cells...)
+	}
+}
+
+func inMillis(d time.Duration) string { return fmt.Sprintf("%d ms", d.Milliseconds()) }
+
+// consoleColumn measures the application in app.
+func (b *bench) consoleColumn(records int) (cells []string) {
+	c, stop := b.serveConsole()
+	if b.err != nil {
+		return []string{""}
+	}
+	find := func(path, pattern string) string {
+		return string(slices.Concat(regexp.MustCompile(pattern).FindSubmatch(c.get(path)), [][]byte{nil, nil})[1])
+	}
+	last := find("/api/interchanges?limit=1", `"id":"([^"]{24})`)
+	position, _ := strconv.Atoi(find("/api/interchanges?limit=1", `"records":(\d+)`)) // a wrong ID fails below
+	names := strings.NewReplacer("ID", fmt.Sprintf("%s%012X", last, position), "KIND", find("/api/causes", `"kind":"(\w+)`))
+	for _, ask := range consoleAsks {
+		if ask = names.Replace(ask); ask[0] == '/' {
+			cells = append(cells, inMillis(c.median(ask)))
+		} else {
+			cells = append(cells, inMillis(b.measure(ask)[0].wall))
+		}
+	}
+	first, whole := c.search(fmt.Sprintf("/api/search?property=Total=%d", records-1))
+	cells = append(cells, inMillis(first), result{wall: whole}.String(), fmt.Sprintf("%.1f%%", 100*c.openShare()))
+	stop()
+	start := time.Now()
+	b.shell("sheaf terminate app --all | grep '^"+strconv.Itoa(records/100)+" messages terminated$'", "/usr/bin/time", "-f", "%M", "-o", "peak")
+	r := result{time.Since(start), b.peak()}
+	return append(cells, r.String()+", "+r.memory())
+}
+
+// A consoleClient notes any failure in the benchmark.
+type consoleClient struct {
+	*bench
+	url string
+}
+
+func (b *bench) serveConsole() (c consoleClient, stop func()) {
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil || b.err != nil {
+		b.err = errors.Join(b.err, err)
+		return c, nil
+	}
+	address := free.Addr().String()
+	engine := exec.Command(filepath.Join(b.work, "sheaf"), "run", "app", "--console", address, "--log-level", "error")
+	engine.Dir, engine.Env, engine.Stderr = b.work, b.env, os.Stderr
+	if b.err = errors.Join(free.Close(), engine.Start()); b.err != nil {
+		return c, nil
+	}
+	for start := time.Now(); time.Since(start) < time.Minute; time.Sleep(20 * time.Millisecond) {
+		if response, err := http.Get("http://" + address + "/readyz"); err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK {
+			break
+		}
+	}
+	return consoleClient{b, "http://" + address}, func() { b.err = errors.Join(b.err, engine.Process.Signal(os.Interrupt), engine.Wait()) }
+}
+
+func (c consoleClient) ask(path string, read func(*http.Response) error) {
+	request, err := http.NewRequest(http.MethodGet, c.url+path, nil)
+	if err != nil || c.err != nil {
+		c.err = errors.Join(c.err, err)
+		return
+	}
+	request.Header.Set("Authorization", "Bearer "+consoleToken)
+	response, err := http.DefaultClient.Do(request)
+	if c.err = err; err != nil {
+		return
+	}
+	defer response.Body.Close()
+	if c.err = read(response); response.StatusCode != http.StatusOK {
+		c.err = fmt.Errorf("%s: %s", path, response.Status)
+	}
+}
+
+func (c consoleClient) get(path string) (body []byte) {
+	c.ask(path, func(r *http.Response) (err error) {
+		body, err = io.ReadAll(r.Body)
+		return err
+	})
+	return body
+}
+
+func (c consoleClient) median(path string) time.Duration {
+	times := make([]time.Duration, c.runs)
+	for i := range times {
+		if path == "/metrics" { // whose figures are kept for up to so long
+			time.Sleep(5 * time.Second)
+		}
+		start := time.Now()
+		c.get(path)
+		times[i] = time.Since(start)
+	}
+	return slices.Sorted(slices.Values(times))[c.runs/2]
+}
+
+// search must find one message.
+func (c consoleClient) search(path string) (first, whole time.Duration) {
+	start := time.Now()
+	c.ask(path, func(r *http.Response) error {
+		found, lines := 0, bufio.NewScanner(r.Body)
+		for lines.Scan() {
+			if strings.HasPrefix(lines.Text(), `{"message"`) {
+				found++
+			} else if first == 0 {
+				first = time.Since(start)
+			}
+		}
+		if found != 1 {
+			return fmt.Errorf("%s found %d messages", path, found)
+		}
+		return lines.Err()
+	})
+	return first, time.Since(start)
+}
+
+// openShare is the part of the time that the overview spends being made, which is the most that it can take from an engine.
+func (c consoleClient) openShare() float64 {
+	took := c.median("/")
+	return took.Seconds() / (took + 2*time.Second).Seconds()
+}
