@@ -22,7 +22,7 @@ import (
 
 const (
 	invoicesCommand = "write-invoices"
-	consoleToken    = "a token for the benchmark"
+	consoleToken    = "a-token-for-the-benchmark"
 	consoleSettings = `schemas: [../invoices]
 store: %s
 receive: {RP: {locations: {Drop: {file: {path: in, mask: "*.gz"}, pipeline: {recoverable: true}}}}}
@@ -94,7 +94,7 @@ func (b *bench) consoleTable() {
 		}{{"one batch, bad values", 1, "x"}, {"one batch, each refused by a port in its own words", 1, "-"}, {"batches of 100", records / 100, "x"}} {
 			inputs, address := fmt.Sprintf("invoices-%d-%d", records, i), ".sheaf"
 			if store == "PostgreSQL" {
-				address = fmt.Sprintf("%s&search_path=console%d", server.URL("postgres"), i)
+				address = fmt.Sprintf("%s?schema=console%d", server.URL("postgres"), i)
 			}
 			b.shell(fmt.Sprintf(`[ -d %s ] || { rm -rf partial && mkdir partial && "$SELF" %s partial '%d %d %s' && mv partial %[1]s && sleep 1; }`,
 				inputs, invoicesCommand, shape.files, records/shape.files, shape.odd))

@@ -25,7 +25,7 @@ func TestScriptsOnPostgreSQL(t *testing.T) {
 		env.Setenv(storeVariable, store)
 		return setup(env)
 	}
-	for _, name := range []string{"aggregate", "call", "ports", "process", "resume", "run"} {
+	for _, name := range []string{"aggregate", "call", "operate", "ports", "process", "resume", "run"} {
 		params.Files = append(params.Files, filepath.Join("testdata", name+".txtar"))
 	}
 	testscript.Run(t, params)

@@ -84,6 +84,9 @@ func openAs(r role, address string) (*Box, error) {
 		b.readers <- &session{db: db}
 	}
 	go b.writer()
+	if err := b.classifyAll(); err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
 	return b, nil
 }
 

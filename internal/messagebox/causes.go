@@ -32,31 +32,75 @@ func (d *Delivery) Kind() int64 {
 	return digest(string(d.Direction()), d.Port, message.Pattern(cmp.Or(d.Like, d.Note)))
 }
 
-// classify gives a kind to the suspended deliveries that have none: those of an older format, and those published in doubt.
-func (b *Box) classify() (err error) {
-	const unclassified = "state = 'suspended' AND kind = 0 LIMIT ?"
-	for {
-		var found []Delivery
-		if err = b.read(func(s *session) { found = slices.Collect(s.deliveries(unclassified, 4096)) }); err != nil || len(found) == 0 {
-			return err
+// A causeKey is a row of the table of causes.
+type causeKey struct {
+	interchange message.InterchangeID
+	kind        int64
+}
+
+type causeCount struct {
+	Queue
+	added, removed int64
+}
+
+// count notes that some messages of a kind have come to be suspended, or with a negative number have ceased to be.
+func (m *meter) count(d *Delivery, n int64) {
+	if m.causes == nil {
+		m.causes = map[causeKey]causeCount{}
+	}
+	for _, key := range []causeKey{{d.Interchange, d.kind}, {"", d.kind}} {
+		c := m.causes[key]
+		if n > 0 {
+			c.Queue, c.added = Queue{d.Direction(), d.Port}, c.added+n
+		} else {
+			c.removed -= n
 		}
-		err = b.write(func(s *session) {
-			for _, d := range found {
-				s.exec("UPDATE deliveries SET kind = ? WHERE id = ? AND state = 'suspended' AND kind = 0", d.Kind(), d.id)
-			}
-		})
-		if err != nil {
-			return err
+		m.causes[key] = c
+	}
+}
+
+func (s *session) putCauses(now time.Time) {
+	for key, c := range s.meter.causes {
+		if c.added > c.removed {
+			s.exec(`INSERT INTO causes VALUES (?, ?, ?, ?, ?, ?)
+				ON CONFLICT (interchange, kind) DO UPDATE SET records = causes.records + excluded.records, changed = excluded.changed`,
+				key.interchange, key.kind, c.Stage, c.Port, c.added-c.removed, millis{&now})
+		} else if fewer := c.removed - c.added; fewer > 0 {
+			s.exec("DELETE FROM causes WHERE interchange = ? AND kind = ? AND records = ?", key.interchange, key.kind, fewer)
+			s.exec("UPDATE causes SET records = records - ? WHERE interchange = ? AND kind = ?", fewer, key.interchange, key.kind)
 		}
 	}
 }
 
+const unclassified = "state = 'suspended' AND kind = 0"
+
+// classify gives a kind to some suspended deliveries that have none, and reports whether there were any.
+func (s *session) classify() bool {
+	found := slices.Collect(s.deliveries(unclassified+" LIMIT ?", 4096))
+	for _, d := range found {
+		s.put(d, d.Changed)
+	}
+	return len(found) > 0
+}
+
+// classifyAll is for the deliveries of an older format.
+func (b *Box) classifyAll() error {
+	more := false
+	err := b.read(func(s *session) {
+		more = s.row("SELECT 1 FROM deliveries WHERE "+unclassified+" LIMIT 1", nil, new(int64))
+	})
+	for more && err == nil {
+		err = b.write(func(s *session) { more = s.classify() })
+	}
+	return err
+}
+
 // A Cause counts the suspended messages of one kind, or the pending messages of one queue.
 type Cause struct {
-	// Example holds one of them.
-	Example        Delivery
-	Messages       int64
-	Oldest, Latest time.Time
+	// Example holds the first of them, and Latest is when the last was suspended.
+	Example  Delivery
+	Messages int64
+	Latest   time.Time
 }
 
 // A Tally sums up a selection.
@@ -76,9 +120,6 @@ const FirstMark = 1
 // Tally counts pending or suspended messages, and returns up to limit of their causes.
 func (b *Box) Tally(ctx context.Context, q Query, limit int) (*Tally, error) {
 	t := &Tally{Mark: q.AsOf}
-	if err := b.classify(); err != nil {
-		return nil, err
-	}
 	wholeRows := q.Test == nil && q.Cause == "" && (len(q.IDs) == 0 || len(q.IDs) == 1 && q.IDs[0].Position == 0)
 	err := b.snapshot(func(s *session) {
 		if t.Mark == 0 {
@@ -99,23 +140,39 @@ func (b *Box) Tally(ctx context.Context, q Query, limit int) (*Tally, error) {
 	return t, err
 }
 
-// sumRows leaves the counting to the database, which has an index for it.
+// sumRows leaves the counting to the database, which mostly has it done already.
 func (s *session) sumRows(q Query, limit int, t *Tally) {
 	for _, state := range slices.Compact(slices.Sorted(slices.Values(q.States))) {
 		q.States = []State{state}
-		where, times, groups := q.where(s), "min(changed), max(changed)", "kind"
-		if state == Pending {
-			times, groups = "0, 0", "stage, port"
-		}
+		where := q.where(s)
 		if len(q.IDs) > 0 {
 			where.and("interchange = ?", q.IDs[0].Interchange)
 		}
+		from, summed, columns, groups := "deliveries", where, "kind, '', '', max(changed)", "kind"
+		if state == Pending {
+			columns, groups = "0, stage, port, 0", "stage, port"
+		} else if q.AsOf == 0 {
+			from = "(SELECT causes.*, 'suspended' AS state FROM causes) c"
+			if len(q.IDs) == 0 && s.receives(q.Port) {
+				summed.and("interchange > ''")
+			} else if len(q.IDs) == 0 {
+				summed.and("interchange = ''")
+			}
+		}
 		var c Cause
-		var id, all int64
-		for range s.rows("SELECT min(id), sum(records), sum(sum(records)) OVER (), "+times+" FROM deliveries WHERE "+where.text+
-			" GROUP BY "+groups+" ORDER BY 2 DESC, 1 LIMIT ?", append(where.args, limit), &id, &c.Messages, &all, millis{&c.Oldest}, millis{&c.Latest}) {
-			c.Example = s.delivery(id)
-			t.Causes = append(t.Causes, c)
+		var like Delivery
+		var all int64
+		for range s.rows("SELECT sum(records), sum(sum(records)) OVER (), "+columns+" FROM "+from+" WHERE "+summed.text+" GROUP BY "+groups+
+			" ORDER BY 1 DESC, 3, 4, 5 LIMIT ?", append(slices.Clip(summed.args), limit), &c.Messages, &all, &like.kind, &like.Stage, &like.Port, millis{&c.Latest}) {
+			first := where
+			if state == Pending {
+				first.and("stage = ? AND port = ? LIMIT 1", like.Stage, like.Port)
+			} else {
+				first.and("kind = ? ORDER BY interchange, first LIMIT 1", like.kind)
+			}
+			for c.Example = range s.deliveries(first.text, first.args...) {
+				t.Causes = append(t.Causes, c)
+			}
 		}
 		t.Messages += all
 	}
@@ -140,13 +197,10 @@ func (b *Box) sumMessages(ctx context.Context, q Query, t *Tally) error {
 			missed[d.Interchange] = sought.Minus(Span(0, 1)).Minus(d.Positions)
 		}
 		c, known := causes[k]
-		if !known {
-			c = Cause{Example: d, Oldest: d.Changed}
+		if !known || d.Interchange < c.Example.Interchange {
+			c.Example = d
 		}
-		if c.Messages += n; d.Changed.Before(c.Oldest) {
-			c.Oldest = d.Changed
-		}
-		if d.Changed.After(c.Latest) {
+		if c.Messages += n; d.State == Suspended && d.Changed.After(c.Latest) {
 			c.Latest = d.Changed
 		}
 		if known || len(causes) < MostCauses {

@@ -93,13 +93,18 @@ type Delivery struct {
 	Like string
 
 	// These are set by the store.
-	Sequence    int64
-	Changed     time.Time
-	id          int64
-	chunk       chunkRef
-	attempt     string
-	first       int64 // position as it was read, whatever is then left of it
-	kind, stamp int64
+	Sequence int64
+	Changed  time.Time
+	id       int64
+	chunk    chunkRef
+	attempt  string
+	row
+}
+
+// A row is what was stored of a delivery when it was read, whatever has been made of it since.
+type row struct {
+	first, records int64
+	kind, stamp    int64
 }
 
 // parked stands in for the attempt of a pending delivery that none may claim.
@@ -119,16 +124,16 @@ func (d *Delivery) fields() []any {
 		&d.Interchange, &d.chunk.id, &d.chunk.records, &d.chunk.size, &d.Sequence, &d.Positions, &d.Stage, &d.Port, &d.Via, &d.Copy,
 		&d.Trail, &d.Convoy, &d.Step, &d.Caller,
 		&d.State, &d.attempt, &d.Tries, millis{&d.Due}, millis{&d.Changed}, &d.Note, asJSON[*message.Failure]{&d.Failure},
-		&d.kind, &d.stamp, &d.first,
+		&d.kind, &d.stamp, &d.first, &d.records,
 	}
 }
 
 const deliveryColumns = "interchange, chunk, chunk_records, chunk_size, sequence, positions, " +
-	"stage, port, via, copy, trail, convoy, step, caller, state, attempt, tries, due, changed, note, failure, kind, stamp, first"
+	"stage, port, via, copy, trail, convoy, step, caller, state, attempt, tries, due, changed, note, failure, kind, stamp, first, records"
 
 var (
-	insertDelivery = "INSERT INTO deliveries (" + deliveryColumns + ", last, records, way, id) VALUES (?" + strings.Repeat(", ?", 27) + ")"
-	updateDelivery = "UPDATE deliveries SET (" + deliveryColumns + ", last, records, way) = (?" + strings.Repeat(", ?", 26) + ") WHERE id = ?"
+	insertDelivery = "INSERT INTO deliveries (" + deliveryColumns + ", last, way, id) VALUES (?" + strings.Repeat(", ?", 27) + ")"
+	updateDelivery = "UPDATE deliveries SET (" + deliveryColumns + ", last, way) = (?" + strings.Repeat(", ?", 26) + ") WHERE id = ?"
 )
 
 // deliveries yields those that a condition selects.
@@ -161,8 +166,13 @@ func (s *session) put(d Delivery, now time.Time) {
 	if d.stamp == 0 || d.Event != "" && (d.State != Pending || d.Tries == 0) {
 		d.stamp = s.serial()
 	}
-	d.kind, d.first = d.Kind(), d.Positions[0].From
-	if args := append(d.fields(), d.Positions.last(), d.Positions.Count(), d.way()); d.id == 0 {
+	if d.id != 0 && d.kind != 0 {
+		s.meter.count(&d, -d.records)
+	}
+	if d.kind, d.first, d.records = d.Kind(), d.Positions[0].From, d.Positions.Count(); d.State == Suspended {
+		s.meter.count(&d, d.records)
+	}
+	if args := append(d.fields(), d.Positions.last(), d.way()); d.id == 0 {
 		s.exec(insertDelivery, append(args, s.serial())...)
 	} else {
 		s.exec(updateDelivery, append(args, d.id)...)
@@ -182,7 +192,7 @@ func (s *session) replace(whole *Delivery, parts []Delivery, now time.Time) {
 	id, count := whole.id, whole.Positions.Count()
 	for _, part := range parts {
 		if n := part.Positions.Count(); n > 0 {
-			part.id, id, count = id, 0, count-n
+			part.id, part.records, id, count = id, whole.records, 0, count-n
 			s.put(part, now)
 		}
 	}

@@ -67,7 +67,7 @@ func (q *LedgerQuery) where() condition {
 	}
 	const (
 		anyPending   = "id IN (SELECT interchange FROM deliveries WHERE state = 'pending')"
-		anySuspended = "EXISTS (SELECT 1 FROM deliveries d WHERE d.state = 'suspended' AND d.interchange = i.id)"
+		anySuspended = "EXISTS (SELECT 1 FROM causes c WHERE c.interchange = i.id)"
 	)
 	switch {
 	case q.Finished:
@@ -152,11 +152,13 @@ func (d *Delivery) way() int64 {
 // one, read from an index: its positions are then in no order, and one that is there twice has two runs.
 func (s *session) outline(id message.InterchangeID, records int64, where condition, visit func(*Delivery)) {
 	if records > fewRecords {
-		var example int64
+		var state State
+		var way int64
 		var list string
-		for range s.rows("SELECT min(id), string_agg(CAST(first AS TEXT), ' ') FROM deliveries WHERE interchange = ? AND way <> 0 GROUP BY way, state",
-			with(id), &example, &list) {
-			for d := range s.deliveries("id = ? AND "+where.text, append(with(example), where.args...)...) {
+		for range s.rows("SELECT way, state, string_agg(CAST(first AS TEXT), ' ') FROM deliveries WHERE interchange = ? AND way <> 0 GROUP BY way, state",
+			with(id), &way, &state, &list) {
+			for d := range s.deliveries("id = (SELECT id FROM deliveries WHERE interchange = ? AND way <> 0 AND way = ? AND state = ? LIMIT 1) AND "+where.text,
+				append(with(id, way, state), where.args...)...) {
 				d.Positions = make(Positions, 0, strings.Count(list, " ")+1)
 				for text := range strings.SplitSeq(list, " ") {
 					position, err := strconv.ParseInt(text, 10, 64)

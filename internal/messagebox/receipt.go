@@ -68,17 +68,23 @@ func (s *session) publish(id message.InterchangeID, doubt string, now time.Time,
 	if parent == "" {
 		a.Interchanges = 1
 	}
-	if root == "" && a.Location != "" {
+	if root == "" {
 		s.meter.arrive(a)
 	}
 	if doubt != "" {
 		s.exec("UPDATE deliveries SET state = ?, note = ? WHERE interchange = ? AND state = ?", held+Suspended, doubt, id, held+Pending)
 	}
 	s.exec("UPDATE deliveries SET state = replace(state, ?, ''), sequence = ?, changed = ? WHERE interchange = ?", held, s.serial(), millis{&now}, id)
-	var port string
-	var suspended int64
-	for range s.rows("SELECT port, CASE WHEN state = 'suspended' THEN records ELSE 0 END FROM deliveries WHERE interchange = ?", with(id), &port, &suspended) {
-		ports[port] = true
-		s.meter.Suspended += suspended
+	d := Delivery{Interchange: id}
+	for range s.rows("SELECT stage, port, state, kind, records FROM deliveries WHERE interchange = ?", with(id), &d.Stage, &d.Port, &d.State, &d.kind, &d.records) {
+		if ports[d.Port] = true; d.State == Suspended {
+			s.meter.Suspended += d.records
+		}
+		if d.kind != 0 {
+			s.meter.count(&d, d.records)
+		}
+	}
+	for more := doubt != ""; more; {
+		more = s.classify()
 	}
 }

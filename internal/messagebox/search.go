@@ -90,7 +90,7 @@ func (q *Query) where(s *session) condition {
 	if q.AsOf != 0 {
 		where.and("stamp <= ? AND sequence + 0 <= ?", q.AsOf, q.AsOf)
 	}
-	if q.Port != "" && s.row("SELECT 1 FROM interchanges WHERE port = ? ORDER BY id DESC LIMIT 1", with(q.Port), new(int64)) {
+	if s.receives(q.Port) {
 		where.and("(port = ? OR (SELECT i.port FROM interchanges i WHERE i.id = interchange) = ?)", q.Port, q.Port)
 	} else if q.Port != "" {
 		where.and("port = ?", q.Port)
@@ -99,6 +99,12 @@ func (q *Query) where(s *session) condition {
 		where.and("(lower(note)"+likeAnyCase+" OR note = ?)", containing(q.Cause), message.OwnFault)
 	}
 	return where
+}
+
+// receives reports whether a port may have interchanges: it has had input, or has a name that an aggregator has had.
+func (s *session) receives(port string) bool {
+	return port != "" && s.row(`SELECT 1 FROM arrivals WHERE port = ? UNION ALL SELECT 1 FROM tallies WHERE stage = 'aggregate' AND port = ? LIMIT 1`,
+		with(port, port), new(int64))
 }
 
 // named returns the positions that the IDs name in each interchange.

@@ -126,7 +126,7 @@ func (b *Box) Status(latest int, only message.InterchangeID) (*Status, error) {
 		)
 		for range s.rows(`SELECT stage, port, state, records, '', '' FROM tallies
 			UNION ALL SELECT stage, port, 'pending', sum(records), attempt, min(interchange) FROM deliveries WHERE state = 'pending' GROUP BY stage, port, attempt
-			UNION ALL SELECT stage, port, 'suspended', sum(records), '', '' FROM deliveries WHERE state = 'suspended' GROUP BY stage, port`,
+			UNION ALL SELECT stage, port, 'suspended', sum(records), '', '' FROM causes WHERE interchange = '' GROUP BY stage, port`,
 			nil, &q.Stage, &q.Port, &state, &n, &attempt, &oldest) {
 			st.add(state, n)
 			if (*accounts)(&st.Ports).add(q, state, n); state == Pending && attempt != parked {

@@ -29,6 +29,7 @@ type Arrival struct {
 type meter struct {
 	Period
 	arrivals []Arrival
+	causes   map[causeKey]causeCount
 }
 
 func (m *meter) arrive(a Arrival) {
@@ -43,6 +44,7 @@ func (m *meter) arrive(a Arrival) {
 
 func (s *session) putMeter() {
 	m, now := &s.meter, time.Now()
+	s.putCauses(now)
 	for _, a := range m.arrivals {
 		if a.Interchanges > 0 {
 			a.Latest = now

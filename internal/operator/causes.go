@@ -21,7 +21,7 @@ type Cause struct {
 	Cause    string `json:"cause"`
 	Messages int64  `json:"messages"`
 	First    string `json:"first"`
-	// Oldest and Latest are when they were suspended.
+	// Oldest is when that one was suspended, and Latest when one like it last was.
 	Oldest time.Time `json:"oldest,omitzero"`
 	Latest time.Time `json:"latest,omitzero"`
 }
@@ -67,14 +67,14 @@ func viewCauses(box *messagebox.Box, causes []messagebox.Cause) (views []Cause) 
 		d := c.Example
 		d.Positions = messagebox.Span(d.Positions[0].From, 1)
 		v := Cause{
-			Direction: d.Direction(), Port: d.Port, Cause: d.Note, Messages: c.Messages, Oldest: c.Oldest, Latest: c.Latest,
+			Direction: d.Direction(), Port: d.Port, Cause: d.Note, Messages: c.Messages, Latest: c.Latest,
 			First: message.ID{Interchange: d.Interchange, Position: d.Positions[0].From, Copy: d.Copy}.String(),
 		}
 		if d.Stage == messagebox.Receiving { // whose record may have the cause, or its place
 			_ = skimmer.Skim(&d, func(m *message.Message, _ int64) { v.Cause = m.Cause(d.Note) }) // the note will do
 		}
 		if v.Pattern = message.Pattern(v.Cause); d.Kind() != 0 {
-			v.Kind = strconv.FormatInt(d.Kind(), kindBase)
+			v.Kind, v.Oldest = strconv.FormatInt(d.Kind(), kindBase), d.Changed
 		}
 		views = append(views, v)
 	}

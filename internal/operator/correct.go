@@ -22,6 +22,17 @@ func Edited(body []byte) Correction {
 	}
 }
 
+// Correct resumes the one message selected with an edited body, and fails if there is none.
+func (o *Operator) Correct(ctx context.Context, s Selection, body []byte) (*Outcome, error) {
+	out, err := o.Resume(ctx, Request{Selection: s, Body: Edited(body)})
+	if err == nil && out.Changed == 0 {
+		err = errNothingToCorrect
+	}
+	return out, err
+}
+
+var errNothingToCorrect = classified{errors.New("found no such message waiting to be corrected; it may have been resumed or terminated"), ErrNotFound}
+
 // A form is a message as it waits at one subscriber.
 type form struct {
 	messagebox.Delivery
@@ -95,7 +106,7 @@ func (o *Operator) Validate(ctx context.Context, s Selection, body []byte) (*Ver
 	if err != nil {
 		return nil, err
 	} else if len(selected) == 0 {
-		return nil, errorf(ErrNotFound, "found no %s message to correct; it may have been resumed or terminated", q.States[0])
+		return nil, errNothingToCorrect
 	}
 	v := new(Verdict)
 	for _, f := range selected {

@@ -100,7 +100,7 @@ func (n *Node) addCounts(status *Status) {
 
 func (n *Node) addActivity(status *Status) {
 	for _, a := range status.Locations {
-		if a.Port == n.Port && a.Location == n.Location {
+		if n.Direction == messagebox.Receiving && a.Port == n.Port && a.Location == n.Location {
 			n.Interchanges, n.Records, n.LastReceived = a.Interchanges, a.Records, a.Latest
 		}
 	}

@@ -39,7 +39,7 @@ func routes() []route {
 			return then(c, c.edit(), func(body []byte) (*operator.Verdict, error) { return c.Validate(c.r.Context(), c.one(), body) })
 		}},
 		{"POST /api/messages/{id}/correct", "port state", func(c *call) (any, error) {
-			return then(c, operator.Request{Selection: c.one(), Body: operator.Edited(c.edit())}, within(c, (*operator.Operator).Resume))
+			return then(c, c.edit(), func(body []byte) (*operator.Outcome, error) { return c.Correct(c.r.Context(), c.one(), body) })
 		}},
 		{"GET /api/causes", "limit " + selecting, func(c *call) (any, error) {
 			return then(c, c.limit(usualLimit), func(limit int) (*operator.Causes, error) { return c.Causes(c.r.Context(), c.selection(), limit) })

@@ -7,16 +7,25 @@ ALTER TABLE deliveries ADD COLUMN stamp BIGINT NOT NULL DEFAULT 1;
 -- The columns at the end of each index let operators' sums and searches leave the rows unread.
 DROP INDEX deliveries_by_interchange;
 DROP INDEX deliveries_pending;
-DROP INDEX deliveries_suspended;
 DROP INDEX events_by_interchange;
 CREATE INDEX deliveries_by_interchange ON deliveries (interchange, first, last, way);
 CREATE INDEX deliveries_pending ON deliveries (stage, port, attempt, sequence, first, id, records, interchange) WHERE state = 'pending';
-CREATE INDEX deliveries_suspended ON deliveries (stage, port, sequence, first, id, records) WHERE state = 'suspended';
-CREATE INDEX deliveries_by_kind ON deliveries (kind, interchange, first, id, records, changed, port) WHERE state = 'suspended';
+CREATE INDEX deliveries_by_kind ON deliveries (kind, interchange, first) WHERE state = 'suspended';
 CREATE INDEX deliveries_failed ON deliveries (state, interchange, first, last) WHERE state = 'suspended' OR state = 'terminated';
-CREATE INDEX deliveries_by_way ON deliveries (interchange, way, state, first, id) WHERE way <> 0;
+CREATE INDEX deliveries_by_way ON deliveries (interchange, way, state, first) WHERE way <> 0;
 CREATE INDEX events_by_interchange ON events (interchange, first, last);
 CREATE INDEX interchanges_by_parent ON interchanges (parent, id) WHERE parent <> '';
+
+-- How many messages of each kind are suspended: in each interchange, and under '' in all.
+CREATE TABLE causes (
+    interchange TEXT   NOT NULL,
+    kind        BIGINT NOT NULL,
+    stage       TEXT   NOT NULL,
+    port        TEXT   NOT NULL,
+    records     BIGINT NOT NULL,
+    changed     BIGINT NOT NULL,
+    PRIMARY KEY (interchange, kind)
+) WITHOUT ROWID;
 
 -- What operators have done. It is never purged.
 CREATE TABLE changes (
@@ -46,4 +55,4 @@ CREATE TABLE arrivals (
     PRIMARY KEY (port, location)
 ) WITHOUT ROWID;
 INSERT INTO arrivals SELECT port, location, count(*) FILTER (WHERE parent = ''), sum(records), max(received)
-    FROM interchanges WHERE state = 'published' AND root = '' AND location <> '' GROUP BY port, location;
+    FROM interchanges WHERE state = 'published' AND root = '' GROUP BY port, location;
