@@ -120,15 +120,13 @@ func (o *Operator) with(use func(*messagebox.Box) error) error {
 	return nil
 }
 
-// Ready fails unless the MessageBox answers and an engine is running with it.
+// Ready fails unless this process is running the application and hears from its MessageBox. It asks the store nothing.
 func (o *Operator) Ready() error {
-	return o.withStore(func(box *messagebox.Box) error {
-		_, err := box.Operations()
-		if err == nil && !box.Running() {
-			return errors.New("no engine is running")
-		}
+	app, err := o.app()
+	if err != nil {
 		return err
-	})
+	}
+	return app.Ready()
 }
 
 type actorKey struct{}

@@ -18,13 +18,12 @@ import (
 func New(o *operator.Operator) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(&collector{flow: remember(o.Flow), started: time.Now()})
-	ready := remember(func() (struct{}, error) { return struct{}{}, o.Ready() })
 
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 16, DisableCompression: true}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if _, err := ready(); err != nil {
+		if o.Ready() != nil {
 			http.Error(w, "not ready; the log says why", http.StatusServiceUnavailable)
 			return
 		}
