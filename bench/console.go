@@ -146,7 +146,7 @@ func (b *bench) consoleColumn(records int) (cells []string) {
 	stop()
 	start := time.Now()
 	b.shell("sheaf terminate app --all | grep '^"+strconv.Itoa(records/100)+" messages terminated$'", "/usr/bin/time", "-f", "%M", "-o", "peak")
-	r := result{time.Since(start), b.peak()}
+	r := result{wall: time.Since(start), peak: b.peak()}
 	return append(cells, r.String()+", "+r.memory())
 }
 
