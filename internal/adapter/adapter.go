@@ -100,6 +100,8 @@ type Batch struct {
 // A Message is one of a batch.
 type Message struct {
 	message.Message
+	// Call tells apart the requests that a process makes of one port with the same message.
+	Call string
 	// Err is why it was not delivered. Unless it is a Failure or ErrNotTried, it is tried again a few times.
 	Err error
 	// ReplyLimit, unless zero, asks for a reply of up to so many bytes. If Commit delivers

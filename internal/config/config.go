@@ -58,6 +58,7 @@ type Location struct {
 	File     *FileSource     `key:"file,transport" doc:"Take files from a folder."`
 	SQL      *SQLSource      `key:"sql,transport" doc:"Poll a database."`
 	SFTP     *SFTPSource     `key:"sftp,transport" doc:"Take files from an SFTP server."`
+	HTTP     *HTTPSource     `key:"http,transport" doc:"Take the bodies of HTTP requests."`
 	Pipeline ReceivePipeline `key:"pipeline" doc:"What is done to each input. The default disassembles XML."`
 	Schedule *Schedule       `key:"schedule" doc:"Poll at these times only."`
 	Window   *Window         `key:"window" doc:"Take nothing outside these hours."`
@@ -124,6 +125,7 @@ type Transport struct {
 	File  *FileTarget `key:"file,transport" doc:"Write files into a folder."`
 	SQL   *SQLTarget  `key:"sql,transport" doc:"Give messages to a database."`
 	SFTP  *SFTPTarget `key:"sftp,transport" doc:"Write files to an SFTP server."`
+	HTTP  *HTTPTarget `key:"http,transport" doc:"Make an HTTP request of each message."`
 	Retry Retry       `key:"retry" doc:"What follows a failure."`
 }
 

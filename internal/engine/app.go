@@ -32,6 +32,7 @@ type App struct {
 	files         *file.Adapter
 	databases     *sql.Adapter
 	closers       []func() // of the other adapters
+	openers       []func() // of those that answer even while their locations are stopped
 	locations     []*location
 	ports         []*sendPort
 	processes     []*process

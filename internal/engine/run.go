@@ -46,6 +46,9 @@ var (
 // Run works until ctx ends or, with once, until all that can be finished now is.
 func (a *App) Run(ctx context.Context, once bool) (*Summary, error) {
 	defer a.closeAdapters()
+	for i := 0; !once && i < len(a.openers); i++ {
+		a.openers[i]()
+	}
 	r := &run{App: a, once: once}
 	for again := false; ; again = true {
 		e, err := r.await(ctx, again)

@@ -190,7 +190,7 @@ func (s *sender) load(ctx context.Context, a *messagebox.Attempt) ([]messagebox.
 	for i := range a.Deliveries {
 		d := &a.Deliveries[i]
 		err := s.box.Read(d, func(m message.Message) {
-			b.Messages, b.of = append(b.Messages, adapter.Message{Message: m}), append(b.of, int32(i))
+			b.Messages, b.of = append(b.Messages, adapter.Message{Message: m, Call: d.Step}), append(b.of, int32(i))
 		})
 		if errors.Is(err, messagebox.ErrDamaged) {
 			outcomes := make([]messagebox.Outcome, len(a.Deliveries))

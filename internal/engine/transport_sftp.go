@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/sheaf-engine/sheaf/internal/adapter/http"
 	"github.com/sheaf-engine/sheaf/internal/adapter/sftp"
 	"github.com/sheaf-engine/sheaf/internal/config"
 )
@@ -10,6 +11,7 @@ const mostUploads = 1024
 
 // web has the adapters that are made only for an application that uses them.
 type web struct {
+	http *http.Adapter
 	sftp *sftp.Adapter
 }
 

@@ -69,6 +69,8 @@ func (c *compiler) location(port *config.ReceivePort, settings *config.Location,
 		err = c.sqlLocation(l)
 	case settings.SFTP != nil:
 		err = c.sftpLocation(l)
+	case settings.HTTP != nil:
+		err = c.httpLocation(l)
 	}
 	if settings.Schedule != nil && l.listener != nil {
 		c.fail(&settings.Place, "schedule", "input is taken as it comes here, with no polls; for hours of the day, use a window")
@@ -149,6 +151,8 @@ func (c *compiler) transport(settings *config.Transport, through *pipeline.Trans
 		err = c.sqlTransport(t, settings.SQL)
 	case settings.SFTP != nil:
 		err = c.sftpTransport(t, settings.SFTP)
+	case settings.HTTP != nil:
+		err = c.httpTransport(t, settings.HTTP)
 	}
 	c.errs = append(c.errs, err)
 	return t
