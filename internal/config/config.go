@@ -59,6 +59,8 @@ type Location struct {
 	SQL      *SQLSource      `key:"sql,transport" doc:"Poll a database."`
 	SFTP     *SFTPSource     `key:"sftp,transport" doc:"Take files from an SFTP server."`
 	HTTP     *HTTPSource     `key:"http,transport" doc:"Take the bodies of HTTP requests."`
+	NATS     *NATSSource     `key:"nats,transport" doc:"Take the messages of a NATS JetStream stream."`
+	Kafka    *KafkaSource    `key:"kafka,transport" doc:"Take the records of a Kafka topic."`
 	Pipeline ReceivePipeline `key:"pipeline" doc:"What is done to each input. The default disassembles XML."`
 	Schedule *Schedule       `key:"schedule" doc:"Poll at these times only."`
 	Window   *Window         `key:"window" doc:"Take nothing outside these hours."`
@@ -122,11 +124,13 @@ const (
 // A Transport is one way out of a send port.
 type Transport struct {
 	Place
-	File  *FileTarget `key:"file,transport" doc:"Write files into a folder."`
-	SQL   *SQLTarget  `key:"sql,transport" doc:"Give messages to a database."`
-	SFTP  *SFTPTarget `key:"sftp,transport" doc:"Write files to an SFTP server."`
-	HTTP  *HTTPTarget `key:"http,transport" doc:"Make an HTTP request of each message."`
-	Retry Retry       `key:"retry" doc:"What follows a failure."`
+	File  *FileTarget  `key:"file,transport" doc:"Write files into a folder."`
+	SQL   *SQLTarget   `key:"sql,transport" doc:"Give messages to a database."`
+	SFTP  *SFTPTarget  `key:"sftp,transport" doc:"Write files to an SFTP server."`
+	HTTP  *HTTPTarget  `key:"http,transport" doc:"Make an HTTP request of each message."`
+	NATS  *NATSTarget  `key:"nats,transport" doc:"Publish to a NATS JetStream stream."`
+	Kafka *KafkaTarget `key:"kafka,transport" doc:"Produce to a Kafka topic."`
+	Retry Retry        `key:"retry" doc:"What follows a failure."`
 }
 
 // Retry is how often, and how soon, a message is tried again.

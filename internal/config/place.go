@@ -18,6 +18,9 @@ type Place struct {
 
 func (p *Place) place() *Place { return p }
 
+// KeyPath returns the keys that lead to it, with dots between them.
+func (p *Place) KeyPath() string { return p.path }
+
 // Has reports whether a key was given, rather than left to its default.
 func (p *Place) Has(key string) bool { return p.lines[key] > 0 }
 

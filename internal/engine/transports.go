@@ -71,6 +71,10 @@ func (c *compiler) location(port *config.ReceivePort, settings *config.Location,
 		err = c.sftpLocation(l)
 	case settings.HTTP != nil:
 		err = c.httpLocation(l)
+	case settings.NATS != nil:
+		err = c.natsLocation(l)
+	case settings.Kafka != nil:
+		err = c.kafkaLocation(l)
 	}
 	if settings.Schedule != nil && l.listener != nil {
 		c.fail(&settings.Place, "schedule", "input is taken as it comes here, with no polls; for hours of the day, use a window")
@@ -153,6 +157,10 @@ func (c *compiler) transport(settings *config.Transport, through *pipeline.Trans
 		err = c.sftpTransport(t, settings.SFTP)
 	case settings.HTTP != nil:
 		err = c.httpTransport(t, settings.HTTP)
+	case settings.NATS != nil:
+		err = c.natsTransport(t, settings.NATS)
+	case settings.Kafka != nil:
+		err = c.kafkaTransport(t, settings.Kafka)
 	}
 	c.errs = append(c.errs, err)
 	return t

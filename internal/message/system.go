@@ -18,6 +18,8 @@ var SystemNamespaces = map[string]string{
 	"HTTP":        "http://schemas.microsoft.com/BizTalk/2003/http-properties",
 	"ErrorReport": "http://schemas.microsoft.com/BizTalk/2005/error-report",
 	"Sheaf":       "urn:sheaf:system-properties",
+	"NATS":        "urn:sheaf:nats-properties",
+	"Kafka":       "urn:sheaf:kafka-properties",
 }
 
 // The keys under which the FILE adapter fills Interchange.Properties.
@@ -60,6 +62,8 @@ var System = []*Property{
 	fromAdapter(ReceivedFileName, "string"),
 	fromAdapter(FileCreationTime, "dateTime"),
 	fromAdapter(HTTPContentType, "string"), fromAdapter(HTTPUser, "string"), fromAdapter(HTTPKey, "string"),
+	fromAdapter(NATSSubject, "string"), fromAdapter(NATSSequence, "long"),
+	fromAdapter(KafkaTopic, "string"), fromAdapter(KafkaKey, "string"), fromAdapter(KafkaPartition, "int"), fromAdapter(KafkaOffset, "long"),
 	reported("ErrorType", "string", func(*Message) string { return "FailedMessage" }),
 	reported("FailureCode", "string", func(m *Message) string { return m.Failure.Code }),
 	reported("Description", "string", func(m *Message) string { return m.Cause(m.Failure.Description) }),
