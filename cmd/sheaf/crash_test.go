@@ -223,6 +223,9 @@ func TestKillsAtEachHandOverLoseAndDoubleNothing(t *testing.T) {
 		t.Run("groups/"+point, func(t *testing.T) { killGroupsAt(t, binary, point) })
 	}
 	t.Run("paused", func(t *testing.T) { pauseAtEachHandOver(t, binary) })
+	for _, point := range brokerPoints {
+		t.Run("brokers/"+point, func(t *testing.T) { killBrokersAt(t, binary, point) })
+	}
 	t.Run("sql/doubt", func(t *testing.T) { doubtAfterKill(t, binary) })
 	t.Run("sql/changes", func(t *testing.T) { changeAfterKill(t, binary) })
 	for _, point := range crashPoints(t) {

@@ -29,5 +29,5 @@ type KafkaTarget struct {
 	Key             string `key:"key" doc:"The record's key, with macros. It chooses the partition."`
 	Transactions    bool   `key:"transactions" default:"true" doc:"False is for a broker that has none."`
 	TransactionalID string `key:"transactional_id" default:"sheaf" doc:"How the transactional IDs begin, for the broker's access rules."`
-	Headers
+	Labelling
 }

@@ -28,5 +28,5 @@ type NATSSource struct {
 type NATSTarget struct {
 	NATS
 	Subject string `key:"subject,required" doc:"The subject, with macros such as %Region%."`
-	Headers
+	Labelling
 }

@@ -8,6 +8,7 @@ import (
 )
 
 func (c *compiler) natsLocation(l *location) error {
+	c.declareHeaders(l.NATS.Properties)
 	listener, err := nats.NewListener(l.NATS, c.Config.Path, c.log)
 	if err != nil {
 		return err
@@ -16,6 +17,7 @@ func (c *compiler) natsLocation(l *location) error {
 }
 
 func (c *compiler) kafkaLocation(l *location) error {
+	c.declareHeaders(l.Kafka.Properties)
 	listener, err := kafka.NewListener(l.Kafka, c.Config.Path, c.log)
 	if err != nil {
 		return err

@@ -35,6 +35,16 @@ const (
 	HTTPKey         = "HTTP.IdempotencyKey"
 )
 
+// Those of the brokers' adapters.
+const (
+	NATSSubject    = "NATS.Subject"
+	NATSSequence   = "NATS.Sequence"
+	KafkaTopic     = "Kafka.Topic"
+	KafkaKey       = "Kafka.Key"
+	KafkaPartition = "Kafka.Partition"
+	KafkaOffset    = "Kafka.Offset"
+)
+
 // SendPortName is the key under which a reply's Interchange.Properties name the port that got it.
 const SendPortName = "BTS.SPName"
 

@@ -90,8 +90,10 @@ func (s *session) markLogs(drafts []Keyed, now time.Time) {
 		d.Repeat, marks[d.Log] = d.Sequence <= mark, max(mark, d.Sequence)
 	}
 	for _, log := range slices.Sorted(maps.Keys(marks)) {
-		s.exec("INSERT INTO input_keys VALUES (?, ?, NULL, '', ?) ON CONFLICT (name) DO UPDATE SET sequence = excluded.sequence, at = excluded.at",
-			logName(log), marks[log], millis{&now})
+		if marks[log] > 0 {
+			s.exec("INSERT INTO input_keys VALUES (?, ?, NULL, '', ?) ON CONFLICT (name) DO UPDATE SET sequence = excluded.sequence, at = excluded.at",
+				logName(log), marks[log], millis{&now})
+		}
 	}
 }
 

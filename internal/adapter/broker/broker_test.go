@@ -1,6 +1,7 @@
 package broker_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -254,9 +255,19 @@ func TestHostThatWakesAfterItsBatchWasTakenOverDoublesNothing(t *testing.T) {
 	})
 }
 
+func TestFencedHostSendsNothing(t *testing.T) {
+	each(t, func(r rig) {
+		target, b, fenced := r.target(""), adaptertest.Batch("1"), errors.New("fenced")
+		if err := target.Commit(adapter.WithFence(r.Context(), func() error { return fenced }), b, r.prepare(target, b)); !errors.Is(err, fenced) {
+			r.Errorf("it committed with %v", err)
+		}
+		r.holds()
+	})
+}
+
 func TestHeaderValueCannotAddAHeader(t *testing.T) {
 	each(t, func(r rig) {
-		r.send(r.target(`context: false, headers: {Note: "<%Header.V%>", Absent: "%Header.W%"}`), withValues("a\r\nNats-Rollup: all"))
+		r.send(r.target(`context: false, headers: {Note: "<%V%>", Absent: "%W%"}`), withValues("a\r\nNats-Rollup: all"))
 		if m := r.All()[0]; len(m.Headers) != 2 || m.ID == "" || strings.Join(strings.Fields(m.Headers["Note"]), " ") != "<a Nats-Rollup: all>" {
 			r.Errorf("the headers are %q", m.Headers)
 		}

@@ -50,10 +50,10 @@ func TestKafkaReadsOnlyWhatIsCommitted(t *testing.T) {
 func TestKafkaKeyKeepsItsPartitionAndOrder(t *testing.T) {
 	r, _ := kafkaRig(t, 4)
 	b := withValues(slices.Concat(numbered(0, 20), numbered(0, 20), []string{""})...)
-	if fates := r.send(r.target(`key: "k%Header.V%"`), b); slices.Index(fates, "refused") != 40 {
+	if fates := r.send(r.target(`key: "k%V%"`), b); slices.Index(fates, "refused") != 40 {
 		t.Fatal(fates)
 	}
-	r.says(b.Messages[40].Err, "its key needs %Header.V%")
+	r.says(b.Messages[40].Err, "its key needs %V%")
 	r.must(r.drain(""))
 	partitions, used := map[string]string{}, map[string]bool{}
 	for _, input := range r.inbox.Inputs() {
@@ -81,7 +81,7 @@ func TestKafkaReadsNewPartitionsFromTheirStart(t *testing.T) {
 func TestKafkaTopicFromAValueFailsOnlyItsMessage(t *testing.T) {
 	r, k := kafkaRig(t, 1)
 	b := withValues("nowhere", "__consumer_offsets", "a b", "..", k.Topic)
-	r.equal(r.send(r.target(`topic: "%Header.V%"`), b), "failed", "refused", "refused", "refused", "sent")
+	r.equal(r.send(r.target(`topic: "%V%"`), b), "failed", "refused", "refused", "refused", "sent")
 	r.says(b.Messages[0].Err, "there is no topic nowhere")
 	r.holds(k.Topic)
 }

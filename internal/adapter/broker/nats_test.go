@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nats-server/v2/server"
@@ -31,13 +30,13 @@ func natsRig(t *testing.T) (rig, *brokertest.NATS) {
 func TestNATSSubjectTakesOneTokenFromEachValue(t *testing.T) {
 	r, _ := natsRig(t)
 	b := withValues("EU", "*", ">", "a.b", "a b", "a\r\nPUB x 0", "", strings.Repeat("x", 5000), "Zürich")
-	r.equal(r.send(r.target(`subject: "orders.%Header.V%"`), b), slices.Concat([]string{"sent"}, slices.Repeat([]string{"refused"}, 7), []string{"sent"})...)
-	r.says(b.Messages[1].Err, `its subject cannot take "*" for %Header.V%`)
+	r.equal(r.send(r.target(`subject: "orders.%V%"`), b), slices.Concat([]string{"sent"}, slices.Repeat([]string{"refused"}, 7), []string{"sent"})...)
+	r.says(b.Messages[1].Err, `its subject cannot take "*" for %V%`)
 	if all := r.All(); len(all) != 2 || all[0].Label != "EU" || all[1].Label != "Zürich" {
 		t.Errorf("the stream has %q", all)
 	}
 	b = withValues("$JS", "orders")
-	r.equal(r.send(r.target(`subject: "%Header.V%.x"`), b), "failed", "sent")
+	r.equal(r.send(r.target(`subject: "%V%.x"`), b), "failed", "sent")
 	r.says(b.Messages[0].Err, "$JS.x is not among those of stream ORDERS (orders.>)")
 }
 
@@ -218,14 +217,4 @@ func TestNATSSaysWhatTheUserMayNotDo(t *testing.T) {
 	}, nats.UserInfo("u", "p")))
 	target, b := r.target("user: u, password: p, timeout: 1m"), adaptertest.Batch("1")
 	r.says(target.Commit(t.Context(), b, r.prepare(target, b)), `Permissions Violation for Publish to "orders.new"`)
-}
-
-func TestNATSBatchThatWaitedPastTheWindowIsNotSent(t *testing.T) {
-	r, n := natsRig(t)
-	forgetful(n)
-	target, b := r.target("timeout: 2s"), adaptertest.Batch("1")
-	plan := r.prepare(target, b)
-	time.Sleep(1600 * time.Millisecond)
-	r.says(target.Commit(t.Context(), b, plan), "the duplicate window passed")
-	r.equal(r.commit(target, adaptertest.Again(b), plan), "untried")
 }

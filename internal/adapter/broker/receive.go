@@ -31,9 +31,13 @@ func Offer(name string, body []byte) adapter.Offer {
 	}
 }
 
-// SetHeader gives an offer a header's property.
-func SetHeader(o *adapter.Offer, name string, value []byte) {
-	o.Properties[message.HeaderKey(name)] = Text(value)
+// SetHeader gives an offer the properties that the settings take from a header. No other header is kept, so a sender can set no other.
+func SetHeader(o *adapter.Offer, r *config.Reading, name string, value []byte) {
+	for i := range r.Properties {
+		if p := &r.Properties[i]; p.Value == name && len(value) > 0 {
+			o.Properties[message.HeaderKey(p.Name)] = Text(value)
+		}
+	}
 }
 
 // Text returns a value as a property can hold it: in hexadecimal, after 0x, unless it is text.

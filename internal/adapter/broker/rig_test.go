@@ -2,7 +2,6 @@ package broker_test
 
 import (
 	"errors"
-	"io"
 	"log/slog"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/sheaf-engine/sheaf/internal/adapter/nats"
 	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/testkit/brokertest"
+	"github.com/sheaf-engine/sheaf/internal/xml/tree"
 )
 
 // The tests of both adapters are here, as they share most of their promises.
@@ -49,10 +49,8 @@ func asIs(path string) string { return path }
 func lookup(name string) (*message.Property, error) {
 	if i := slices.IndexFunc(message.System, func(p *message.Property) bool { return p.Key == name }); i >= 0 {
 		return message.System[i], nil
-	} else if p := message.Header(name); p != nil {
-		return p, nil
 	}
-	return nil, io.EOF
+	return message.FromHeader(tree.Name{Local: name}), nil
 }
 
 func (r rig) listener(more string) (l adapter.Listener) {
@@ -158,11 +156,11 @@ func (r rig) send(t adapter.Target, b *adapter.Batch) []string {
 	return r.commit(t, b, r.prepare(t, b))
 }
 
-// withValues returns a batch whose bodies are also the values of Header.V.
+// withValues returns a batch whose bodies are also the values of the property V.
 func withValues(values ...string) *adapter.Batch {
 	b := adaptertest.Batch(values...)
 	for i, value := range values {
-		b.Messages[i].Interchange = &message.Interchange{ID: message.NewInterchangeID(), Properties: map[string]string{"Header.V": value}}
+		b.Messages[i].Interchange = &message.Interchange{ID: message.NewInterchangeID(), Properties: map[string]string{message.HeaderKey("V"): value}}
 	}
 	return b
 }

@@ -2,6 +2,8 @@ package broker
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
@@ -31,7 +33,7 @@ type namedHeader struct {
 }
 
 // NewHeaders compiles the settings of the transport at a place. Names that begin as reserved does, in any case, are the adapter's.
-func NewHeaders(at *config.Place, settings *config.Headers, reserved string, lookup filter.Lookup) (*Headers, error) {
+func NewHeaders(at *config.Place, settings *config.Labelling, reserved string, lookup filter.Lookup) (*Headers, error) {
 	path := strings.TrimSuffix(strings.TrimPrefix(at.KeyPath(), "send."), "."+at.Name)
 	h := &Headers{port: "@" + path, reserved: reserved, context: settings.Context}
 	var errs []error
@@ -78,12 +80,17 @@ func headerName(key string) string {
 	}, key)
 }
 
-// ID returns what a message goes by on every try. It names the port, as two may send one message to the same place.
-func (h *Headers) ID(m *message.Message) string { return id(m, h.port) }
+// ID returns what a message goes by on every try. It names the port, as two may send
+// one message to the same place, and ends in a number if a process may send it more than once.
+func (h *Headers) ID(m *adapter.Message) string { return id(m, h.port) }
 
-func id(m *message.Message, port string) string {
-	var buf [96]byte
-	return string(append(m.ID().Append(buf[:0]), port...))
+func id(m *adapter.Message, port string) string {
+	text := append(m.ID().Append(make([]byte, 0, 96)), port...)
+	if m.Trail != "" || m.Call != "" {
+		way := sha256.Sum256([]byte(string(m.Trail) + "\n" + m.Call))
+		text = hex.AppendEncode(append(text, '/'), way[:6])
+	}
+	return string(text)
 }
 
 // Each gives a message's headers, but for those that need a value which it lacks. The values must not be changed.
@@ -151,7 +158,7 @@ func (p *Plan) Unsure(b *adapter.Batch) map[string]*adapter.Message {
 	for i := range b.Messages {
 		m := &b.Messages[i]
 		if _, passed := slices.BinarySearch(p.Passed, i); !passed {
-			unsure[id(&m.Message, p.Port)] = m
+			unsure[id(m, p.Port)] = m
 		} else if m.Err == nil {
 			m.Err = adapter.ErrNotTried
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
+	"github.com/sheaf-engine/sheaf/internal/adapter"
 	"github.com/sheaf-engine/sheaf/internal/config"
 )
 
@@ -75,7 +76,7 @@ func (c *cluster) explain(err error) error {
 	} else if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s (Kafka): %w", c.address, err)
+	return fmt.Errorf("%s (Kafka): %w", c.address, adapter.NetCause(err))
 }
 
 type client struct {

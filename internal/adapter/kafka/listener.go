@@ -285,7 +285,7 @@ func (r *reader) offer(record *kgo.Record) adapter.Offer {
 	partition, offset := strconv.Itoa(int(record.Partition)), strconv.FormatInt(record.Offset, 10)
 	o := broker.Offer(record.Topic+"-"+partition+"-"+offset, record.Value)
 	for _, h := range record.Headers {
-		if broker.SetHeader(&o, h.Key, h.Value); h.Key == r.settings.IDHeader && len(h.Value) > 0 {
+		if broker.SetHeader(&o, &r.settings.Reading, h.Key, h.Value); h.Key == r.settings.IDHeader && len(h.Value) > 0 {
 			o.Key = broker.Key(r.name, string(h.Value), string(record.Key), record.Value)
 		}
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/sheaf-engine/sheaf/internal/adapter/macro"
 	"github.com/sheaf-engine/sheaf/internal/config"
 	"github.com/sheaf-engine/sheaf/internal/filter"
-	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
 )
 
@@ -66,7 +65,7 @@ func NewTarget(settings *config.KafkaTarget, resolve func(string) string, lookup
 	if !settings.Transactions && settings.Has("transactional_id") {
 		return nil, settings.Errorf("transactional_id", "it has no use without transactions; remove it")
 	}
-	if t.headers, err = broker.NewHeaders(&settings.Place, &settings.Headers, idHeader, lookup); err == nil {
+	if t.headers, err = broker.NewHeaders(&settings.Place, &settings.Labelling, idHeader, lookup); err == nil {
 		t.cluster, err = newCluster(&settings.Kafka, resolve)
 	}
 	return t, err
@@ -173,7 +172,7 @@ func (t *Target) compose(ctx context.Context, p *producer, b *adapter.Batch) (to
 		if m.Err != nil {
 			continue
 		}
-		r, err := t.record(&m.Message)
+		r, err := t.record(m)
 		if err != nil {
 			b.Fail(i, adapter.Refused.Wrap(err))
 			continue
@@ -201,8 +200,8 @@ func (t *Target) compose(ctx context.Context, p *producer, b *adapter.Batch) (to
 }
 
 // record returns one without its value.
-func (t *Target) record(m *message.Message) (*kgo.Record, error) {
-	name, err := t.topic.Append(nil, m, nil)
+func (t *Target) record(m *adapter.Message) (*kgo.Record, error) {
+	name, err := t.topic.Append(nil, &m.Message, nil)
 	if err != nil {
 		return nil, fmt.Errorf("its topic %w", err)
 	}
@@ -210,10 +209,10 @@ func (t *Target) record(m *message.Message) (*kgo.Record, error) {
 	if !isTopic(r.Topic) || strings.HasPrefix(r.Topic, "__") {
 		return nil, fmt.Errorf("its topic would be %q, but %s, and only Kafka's own begin with __; correct the message", scan.Clip(name), notATopic)
 	}
-	if r.Key, err = t.key.Append(nil, m, nil); err != nil {
+	if r.Key, err = t.key.Append(nil, &m.Message, nil); err != nil {
 		return nil, fmt.Errorf("its key %w", err)
 	}
-	t.headers.Each(m, func(name string, value []byte) {
+	t.headers.Each(&m.Message, func(name string, value []byte) {
 		r.Headers = append(r.Headers, kgo.RecordHeader{Key: name, Value: value})
 	})
 	return r, nil
@@ -221,6 +220,9 @@ func (t *Target) record(m *message.Message) (*kgo.Record, error) {
 
 // Commit is for adapter.Target.
 func (t *Target) Commit(ctx context.Context, b *adapter.Batch, data adapter.Plan) error {
+	if err := adapter.Fenced(ctx); err != nil {
+		return err
+	}
 	b.Receipt = t.Address()
 	var failure error
 	if p := t.takeBack(b.ID); p != nil && b.Repeat {
@@ -266,8 +268,13 @@ func isDenial(err error) bool { return errors.Is(err, kerr.TopicAuthorizationFai
 
 // Forget is for adapter.Target.
 func (t *Target) Forget(_ context.Context, batchID string, _ adapter.Plan) error {
+	t.LetGo(batchID)
+	return nil
+}
+
+// LetGo is for adapter.BatchKeeper.
+func (t *Target) LetGo(batchID string) {
 	if p := t.takeBack(batchID); p != nil { // another host may have fenced it
 		p.Close()
 	}
-	return nil
 }

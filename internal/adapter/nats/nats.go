@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/sheaf-engine/sheaf/internal/adapter"
 	"github.com/sheaf-engine/sheaf/internal/config"
 )
 
@@ -99,7 +100,7 @@ func (s *server) connect() (*connection, error) {
 	if errors.Is(err, nats.ErrAuthorization) {
 		return nil, fmt.Errorf("NATS at %s refused to let sheaf in (%w); check creds, token, or user and password", s.address, err)
 	} else if err != nil {
-		return nil, fmt.Errorf("cannot connect to NATS at %s: %w", s.address, err)
+		return nil, fmt.Errorf("cannot connect to NATS at %s: %w", s.address, adapter.NetCause(err))
 	}
 	if c.js, err = jetstream.NewWithAPIPrefix(c.nc, s.api(), jetstream.WithDefaultTimeout(s.Timeout), jetstream.WithPublishAsyncMaxPending(1<<20)); err != nil {
 		c.nc.Close()
@@ -133,7 +134,7 @@ func (c *connection) explain(err error) error {
 	case errors.Is(err, context.DeadlineExceeded):
 		err = fmt.Errorf("no answer came within %v", c.Timeout)
 	}
-	return fmt.Errorf("NATS at %s, stream %s: %w", c.address, c.Stream, err)
+	return fmt.Errorf("NATS at %s, stream %s: %w", c.address, c.Stream, adapter.NetCause(err))
 }
 
 // check is for adapter.Checker.

@@ -40,12 +40,11 @@ const (
 )
 
 // publish fails, with nothing known, unless the server has answered for each message.
-func (p *publisher) publish(b *adapter.Batch) error {
-	// A host that was paused may have had its batch sent by another.
-	if window := p.stream.CachedInfo().Config.Duplicates; !p.inWindow() && time.Since(p.began) > max(window, p.Timeout)*3/4 {
-		return errors.New("the duplicate window passed before the messages could be sent")
-	}
+func (p *publisher) publish(ctx context.Context, b *adapter.Batch) error {
 	for most := broker.MostMessages; len(p.queue) > 0; {
+		if err := adapter.Fenced(ctx); err != nil {
+			return err
+		}
 		if b.Ordered && !p.chained {
 			most = 1
 		}

@@ -169,17 +169,20 @@ func (r *reader) pull() (batch int, err error) {
 
 // collect adds the messages that answer a request, and returns what is known of the last.
 func (r *reader) collect(ctx context.Context, batch int) (newest *nats.MsgMetadata, err error) {
-	for range batch {
+	for batch > 0 {
 		m, err := r.replies.NextMsg(r.patience() + r.Timeout)
 		if err != nil {
 			return nil, err
 		}
 		if m.Reply == "" { // which every message has, and no status
-			if status := m.Header.Get("Status"); newest == nil && status != "404" && status != "408" {
-				return nil, fmt.Errorf("consumer %s: %s %s", r.settings.Consumer, status, m.Header.Get("Description"))
+			if status, text := m.Header.Get("Status"), m.Header.Get("Description"); text == "Batch Completed" { // of the request before
+				continue
+			} else if newest == nil && status != "404" && status != "408" {
+				return nil, fmt.Errorf("consumer %s: %s %s", r.settings.Consumer, status, text)
 			}
 			break
 		}
+		batch--
 		if newest, err = m.Metadata(); err != nil {
 			return nil, err
 		}
@@ -227,9 +230,7 @@ func (r *reader) add(m *nats.Msg, sequence uint64, stored time.Time) {
 	number := strconv.FormatUint(sequence, 10)
 	o := broker.Offer(r.Stream+"-"+number, m.Data)
 	for name, values := range m.Header {
-		if !ofDirectGet(name) {
-			broker.SetHeader(&o, name, []byte(values[len(values)-1]))
-		}
+		broker.SetHeader(&o, &r.settings.Reading, name, []byte(values[len(values)-1]))
 	}
 	o.Properties[message.NATSSubject], o.Properties[message.NATSSequence] = broker.Text([]byte(m.Subject)), number
 	id, stamp := m.Header.Get(jetstream.MsgIDHeader), stored.UnixNano()
@@ -242,11 +243,6 @@ func (r *reader) add(m *nats.Msg, sequence uint64, stored time.Time) {
 		o.Key = broker.Key(r.name, id, m.Subject, m.Data)
 	}
 	r.offers, r.acks, r.size = append(r.offers, o), append(r.acks, m.Reply), r.size+len(m.Data)
-}
-
-// ofDirectGet reports whether a header is one that the server adds to a message which is fetched from the stream.
-func ofDirectGet(name string) bool {
-	return name == jetstream.StreamHeader || name == jetstream.SubjectHeader || name == jetstream.SequenceHeader || name == jetstream.TimeStampHeaer
 }
 
 // mark is commit for a place that no message stands at.

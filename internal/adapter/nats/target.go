@@ -54,7 +54,7 @@ func NewTarget(settings *config.NATSTarget, resolve func(string) string, lookup 
 	if !isSubject(broker.Sample(t.subject)) {
 		return nil, settings.Errorf("subject", "expected one with no wildcard or space, such as orders.new or orders.%%Region%%, but found %q", t.text)
 	}
-	if t.headers, err = broker.NewHeaders(&settings.Place, &settings.Headers, "Nats-", lookup); err == nil {
+	if t.headers, err = broker.NewHeaders(&settings.Place, &settings.Labelling, "Nats-", lookup); err == nil {
 		t.server, err = newServer(&settings.NATS, resolve)
 	}
 	return t, err
@@ -169,7 +169,7 @@ func (t *Target) compose(p *publisher, b *adapter.Batch) {
 		if m.Err != nil {
 			continue
 		}
-		out, err := t.message(&m.Message, c, p.chained)
+		out, err := t.message(m, c, p.chained)
 		if err == nil && int64(out.Size()-len(out.Subject))+m.Size() > limit {
 			err = broker.TooLarge(int64(out.Size()-len(out.Subject))+m.Size(), limit, setting)
 		} else if err == nil {
@@ -184,8 +184,8 @@ func (t *Target) compose(p *publisher, b *adapter.Batch) {
 }
 
 // message returns one without its body.
-func (t *Target) message(m *message.Message, c *jetstream.StreamConfig, chained bool) (*nats.Msg, error) {
-	subject, err := t.subject.Append(nil, m, vetToken)
+func (t *Target) message(m *adapter.Message, c *jetstream.StreamConfig, chained bool) (*nats.Msg, error) {
+	subject, err := t.subject.Append(nil, &m.Message, vetToken)
 	if err != nil {
 		return nil, adapter.Refused.Wrap(fmt.Errorf("its subject %w", err))
 	}
@@ -198,7 +198,7 @@ func (t *Target) message(m *message.Message, c *jetstream.StreamConfig, chained 
 	if chained { // to count in its size; the publisher gives it its value
 		out.Header[jetstream.ExpectedLastMsgIDHeader] = out.Header[jetstream.MsgIDHeader]
 	}
-	t.headers.Each(m, func(name string, value []byte) { out.Header[name] = []string{string(value)} }) // the library makes spaces of line breaks
+	t.headers.Each(&m.Message, func(name string, value []byte) { out.Header[name] = []string{string(value)} }) // the library makes spaces of line breaks
 	return out, nil
 }
 
@@ -220,7 +220,7 @@ func (t *Target) Commit(ctx context.Context, b *adapter.Batch, data adapter.Plan
 	delete(t.prepared, b.ID)
 	t.mu.Unlock()
 	if b.Receipt = t.Address(); p != nil && !b.Repeat {
-		return p.explain(p.publish(b))
+		return p.explain(p.publish(ctx, b))
 	}
 	before, err := broker.Decode[plan](Name, data)
 	if err != nil {
@@ -240,7 +240,7 @@ func (t *Target) Commit(ctx context.Context, b *adapter.Batch, data adapter.Plan
 	// A server that starts learns IDs from the messages that it still has.
 	if p.inWindow() && before.Server == p.nc.ConnectedServerId() && before.Stream == t.Stream && before.Port == t.headers.Plan(b).Port {
 		t.compose(p, b)
-		return p.explain(p.publish(b))
+		return p.explain(p.publish(ctx, b))
 	}
 	return p.explain(p.search(ctx, before, unsure))
 }
@@ -285,8 +285,13 @@ func (p *publisher) search(ctx context.Context, before *plan, unsure map[string]
 
 // Forget is for adapter.Target.
 func (t *Target) Forget(_ context.Context, batchID string, _ adapter.Plan) error {
+	t.LetGo(batchID)
+	return nil
+}
+
+// LetGo is for adapter.BatchKeeper.
+func (t *Target) LetGo(batchID string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.prepared, batchID)
-	return nil
 }
