@@ -87,7 +87,7 @@ func TestBrokerGetsContextAsHeadersAndNoMessageThatIsTooLarge(t *testing.T) {
 		maps.DeleteFunc(got, func(name, _ string) bool { return strings.HasSuffix(name, "-Id") || name == "BTS.InterchangeID" })
 		if want := map[string]string{
 			"BTS.MessageType": "urn:example:billing#Invoice", "BTS.InterchangeSequenceNumber": "3", "Source-File": "a.xml",
-			"BatchID": "B", "Count": "3", "Customer": "C", "Total": "7",
+			"BatchID": "B", "Count": "3", "Total": "7",
 		}; !maps.Equal(got, want) {
 			t.Errorf("the headers are %q", got)
 		}
