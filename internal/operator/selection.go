@@ -178,6 +178,9 @@ func propertyTest(pairs []string) (func(*message.Message) bool, error) {
 				text, _ = m.AppendValue(text[:0], w.system)
 				return !filter.Equal(w.system.Type, text, w.text)
 			}
+			if header, found := m.Interchange.Properties[message.HeaderKey(w.name)]; found {
+				return header != string(w.text)
+			}
 			return !slices.ContainsFunc(context, func(v message.Value) bool {
 				return (v.Property.Key == w.name || v.Property.Name.Local == w.name) && filter.Equal(v.Property.Type, v.Text, w.text)
 			})
