@@ -38,12 +38,27 @@ func dropped(settings, inputs string, messages int) job {
 	}
 }
 
+// headline is the job that takes orders to an appended file, and its peer.
+func (b *bench) headline(records int) (ours, relay job) {
+	orders := b.input("orders", records)
+	lines := b.derive(orders+".lines", split+orders)
+	ours = dropped(b.app("append", "file: {path: in}", everything, appended), orders, records)
+	ours.after += " && cmp app/out/all.xml " + lines
+	return ours, job{before: "rm -rf app out && cat " + lines + " >/dev/null && sync", command: "jetstream-relay " + lines + " > out"}
+}
+
+// singles is a folder of so many files, with one order each.
+func (b *bench) singles(files int) string {
+	singles := fmt.Sprintf("singles-%d-%d", files, b.seed)
+	b.shell(fmt.Sprintf("[ -d %s ] || { %s -o %[1]s %[3]s && sleep 1; }", singles, split, b.input("orders", files)))
+	return singles
+}
+
 func (b *bench) engineTable() {
 	defer b.shell("rm -rf app out")
 	const drop = "file: {path: in}"
 	records := b.scaled(1_000_000)
 	orders, toOneFile := b.input("orders", records), b.app("append", drop, everything, appended)
-	lines := b.derive(orders+".lines", split+orders)
 	b.header("Job", "sheaf", "Memory", "Beside", "Ratio")
 	beside := func(what string, ours job, peer string, theirs job) {
 		r := b.measureJobs(ours, theirs)
@@ -54,10 +69,8 @@ func (b *bench) engineTable() {
 		b.row(what, r[0].String(), r[0].memory(), "", "")
 	}
 
-	headline := dropped(toOneFile, orders, records)
-	headline.after += " && cmp app/out/all.xml " + lines
-	beside(fmt.Sprintf("%d orders to an appended file", records), headline,
-		"`jetstream-relay`", job{before: "rm -rf app out && cat " + lines + " >/dev/null && sync", command: "jetstream-relay " + lines + " > out"})
+	headline, relay := b.headline(records)
+	beside(fmt.Sprintf("%d orders to an appended file", records), headline, "`jetstream-relay`", relay)
 	alone("Ten times as many", dropped(toOneFile, b.derive(orders+".tenfold.xml", tenfold(orders)), 10*records))
 	b.shell("rm -rf app " + orders + ".tenfold.xml")
 
@@ -67,8 +80,7 @@ func (b *bench) engineTable() {
 		"bare loop", job{before: "rm -rf app out && sync", command: fmt.Sprintf(`"$SELF" %s %s out`, bareCommand, b.derive(few+".lines", split+few))})
 
 	files := records / 100
-	singles := fmt.Sprintf("singles-%d-%d", files, b.seed)
-	b.shell(fmt.Sprintf("[ -d %s ] || { %s -o %[1]s %[3]s && sleep 1; }", singles, split, b.input("orders", files)))
+	singles := b.singles(files)
 	alone(fmt.Sprintf("%d one-record files to an appended file", files), dropped(toOneFile, singles+"/*", files))
 	alone("The same, to a file each", dropped("create.yaml", singles+"/*", files))
 

@@ -43,6 +43,7 @@ func runBare(input, dir string) error {
 func (b *bench) latency(input string) (median, worst result) {
 	app := filepath.Join(b.work, "app")
 	engine := exec.Command(filepath.Join(b.work, "sheaf"), "run", app)
+	engine.Env = b.env
 	watcher, err := fsnotify.NewWatcher()
 	if b.err = errors.Join(b.err, err); b.err != nil {
 		return median, worst

@@ -12,6 +12,15 @@ func (b *bench) aggregating(name, steps, rules, file string) string {
 		members, rules, file))
 }
 
+// inTurns gives orders so many regions, one after another.
+func (b *bench) inTurns(orders string, regions int) string {
+	return b.derive(orders+".turns.xml", fmt.Sprintf(`awk '{sub(/<Region>[A-Z]*/, "<Region>R" NR %% %d)} 1' %s`, regions, orders))
+}
+
+func (b *bench) tens() string {
+	return b.aggregating("tens", "", "correlate: [Region], complete: {size: 10}", appended)
+}
+
 func (b *bench) groupsTable() {
 	defer b.shell("rm -rf app")
 	const (
@@ -23,10 +32,7 @@ func (b *bench) groupsTable() {
 	records := b.scaled(1_000_000)
 	thousand, orders := b.input("orders", 1000), b.input("orders", records)
 	groups := max(1, records/10)
-	keyed := func(name, key string) string {
-		return b.derive(orders+"."+name+".xml", fmt.Sprintf(`awk '{sub(/<Region>[A-Z]*/, "<Region>R" %s)} 1' %s`, key, orders))
-	}
-	inTurn := keyed("turns", fmt.Sprintf("NR %% %d", groups))
+	inTurn := b.inTurns(orders, groups)
 	b.shell(fmt.Sprintf(`[ -e keys-%d ] || awk 'BEGIN{srand(%d); for (i = 0; i < %[1]d; i++) print rand(), i %% %[3]d}' | sort | cut -d" " -f2 > keys-%[1]d`,
 		records, b.seed, groups))
 	shuffled := b.derive(orders+".shuffled.xml",
@@ -55,7 +61,7 @@ func (b *bench) groupsTable() {
 	row(fmt.Sprintf("%d orders split and put back together", records), rejoined(orders), true)
 	row("The same, with each validated by a process", dropped(b.aggregating("recheck", "{validate: true}", byCount, oneFile), orders, 1), false)
 	row("The same, with each mapped by a process", dropped(mapped, orders, 1), false)
-	tens := b.aggregating("tens", "", "correlate: [Region], complete: {size: 10}", appended)
+	tens := b.tens()
 	row(fmt.Sprintf("The same orders in %d groups, all open at once, taking turns", groups), dropped(tens, inTurn, groups), false)
 	row("The same, with members in random order", dropped(tens, shuffled, groups), false)
 }

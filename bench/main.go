@@ -34,7 +34,7 @@ func main() {
 	flag.IntVar(&b.runs, "runs", 5, "runs of each command, of which the median counts")
 	flag.Float64Var(&b.scale, "scale", 1, "multiplies the size of the inputs")
 	only := flag.String("only", "", "run only the tables whose names match: "+
-		"peers, shapes, jobs, flat, validate, engine, groups, sql, console, maps, stylesheets, scripts, oracle, verdicts, growth")
+		"peers, shapes, jobs, flat, validate, engine, groups, sql, postgres, hosts, console, maps, stylesheets, scripts, oracle, verdicts, growth")
 	flag.Parse()
 	if b.peers == "" {
 		b.peers = filepath.Join(b.work, "peers")
@@ -59,6 +59,7 @@ func (b *bench) run(only string) error {
 	}{
 		{"peers", b.peersTable}, {"shapes", b.shapesTable}, {"jobs", b.jobsTable}, {"engine", b.engineTable}, {"groups", b.groupsTable}, {"sql", b.sqlTable},
 		{"console", b.consoleTable},
+		{"postgres", b.postgresTable}, {"hosts", b.hostsTable},
 		{"flat", b.flatTable}, {"validate", b.validateTable}, {"maps", b.mapsTable}, {"stylesheets", b.stylesheetsTable},
 		{"scripts", b.scriptsTable}, {"oracle", b.oracleTable}, {"verdicts", b.verdictsTable}, {"growth", b.growthTable},
 	} {

@@ -11,8 +11,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
-
-	"github.com/sheaf-engine/sheaf/internal/testkit/dbtest"
 )
 
 const (
@@ -45,19 +43,9 @@ func runCommits(url, path string) error {
 	return errors.Join(err, c.Close(ctx))
 }
 
-// sqlTable uses a PostgreSQL server of its own, with the default settings, in the temporary folder.
 func (b *bench) sqlTable() {
-	server, err := dbtest.NewServer(dbtest.Postgres, "")
-	if err != nil {
-		b.err = err
-		return
-	}
-	defer server.Remove()
+	defer b.startPostgres()()
 	defer b.shell("rm -rf app out rows.xml rows.tsv some.tsv sql-*.yaml")
-	b.env = append(b.env, "DB="+server.URL("postgres"))
-	psql := func(commands ...string) string {
-		return `psql -qAtX -v ON_ERROR_STOP=1 "$DB" -c "` + strings.Join(commands, `" -c "`) + `"`
-	}
 	app := func(name, location, port string) string {
 		text := fmt.Sprintf("receive: {RP: {locations: {L: %s}}}\nsend: {P: {filter: %s, %s}}\n", location, everything, port)
 		b.err = errors.Join(b.err, os.WriteFile(filepath.Join(b.work, "sql-"+name+".yaml"), []byte(text), 0o644))

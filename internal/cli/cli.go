@@ -87,7 +87,7 @@ rejected or suspended.`,
 		{"Files:", []*cobra.Command{newSplit(), newJoin(), newValidate(), newMap(), newExplain(), newSchema()}},
 		{"Applications:", []*cobra.Command{
 			newInit(), newImport(), newCheck(), newRun(), newStatus(), newMessages(), newResume(), newTerminate(), newGroups(),
-			newStop(), newStart(), newPoll(), newChanges(),
+			newStop(), newStart(), newPoll(), newChanges(), newStore(),
 		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

@@ -33,10 +33,16 @@ func Load(path string) (*App, error) { return load(path, "") }
 // Parse reads an application that is yet to be saved at path.
 func Parse(path string, data []byte) (*App, error) { return parse(path, data, "") }
 
-// StoreOf reads no more than where an application keeps its MessageBox, so that
+// UsualStore is the MessageBox's folder, unless store names another.
+const UsualStore = ".sheaf"
+
+// LoadStore reads no more than where an application keeps its MessageBox, so that
 // a mistake elsewhere in the file, or a secret that is not set, stops no operator.
+func LoadStore(path string) (*App, error) { return load(path, "store") }
+
+// StoreOf is LoadStore, for the StoreAddress alone.
 func StoreOf(path string) (string, error) {
-	app, err := load(path, "store")
+	app, err := LoadStore(path)
 	if err != nil {
 		return "", err
 	}

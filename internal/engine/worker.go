@@ -26,6 +26,7 @@ type worker struct {
 	process func(context.Context, *messagebox.Attempt) ([]messagebox.Outcome, error)
 
 	unfinished []string // attempts that the store may have
+	portion    portion
 	inheriting sync.Mutex
 	inherited  []string // orphans, which another host may adopt first
 	// settled is what process wants done once its outcomes are stored.
@@ -92,6 +93,9 @@ func (w *worker) recover(ctx context.Context) error {
 func (w *worker) work(ctx context.Context, q messagebox.Queue, quota messagebox.Quota) (pause, error) {
 	id := rand.Text()[:16]
 	w.unfinished = append(w.unfinished, id)
+	if w.duty.unit.shared && len(w.survey.Load().Hosts) > 1 {
+		quota.Messages = min(quota.Messages, w.portion.most())
+	}
 	a, wait, err := w.duty.lease.Claim(id, q, quota)
 	switch {
 	case err != nil:
@@ -117,9 +121,11 @@ func (w *worker) finish(ctx context.Context, a *messagebox.Attempt, process bool
 	if !a.Settled {
 		outcomes := make([]messagebox.Outcome, len(a.Deliveries))
 		if process {
+			start := time.Now()
 			if outcomes, err = w.process(ctx, a); err != nil {
 				return err
 			}
+			w.portion.learn(count(a.Deliveries), time.Since(start))
 		}
 		ports, err := w.duty.lease.Settle(a, outcomes)
 		if w.wakePorts(ports); err != nil {

@@ -61,7 +61,20 @@ var ErrNoStore = errors.New("the application has no MessageBox yet, as it has ne
 func Own(address string) (*Box, error) { return openAs(anEngine, address) }
 
 // Open opens a MessageBox for an operator, whether or not an engine is running with it.
-func Open(address string) (*Box, error) { return openAs(anOperator, address) }
+func Open(address string) (*Box, error) {
+	b, err := openAs(anOperator, address)
+	if err != nil {
+		return nil, err
+	}
+	var barred error
+	if err = b.read(func(s *session) { barred = s.barred() }); barred != nil {
+		err = fmt.Errorf("cannot open the MessageBox in %s: %w", b, barred)
+	}
+	if err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
+	return b, nil
+}
 
 type role int
 

@@ -130,13 +130,10 @@ func (b *Box) Join(offer Offer) (*Host, error) {
 	var slot int64
 	start := time.Now()
 	err := b.submit(&write{jotted: true, change: func(s *session) { // the taking of its leases is synced
-		peers := s.peers()
 		if h.pulse == nil {
-			for _, p := range append(peers, Peer{}) { // what has no host is from before there were any
-				s.dismiss(p.ID)
-			}
-			peers = nil
+			s.dismissAll()
 		}
+		peers := s.peers()
 		if refusal = cmp.Or(s.barred(), admits(peers, &offer)); refusal != nil {
 			return
 		}
@@ -188,6 +185,12 @@ func (s *session) dismiss(id string) {
 	s.exec("UPDATE interchanges SET state = 'discarded' WHERE state <> 'published' AND state = 'storing' AND host = ?", id)
 	// The last host's troubles stay for status to show.
 	s.exec("DELETE FROM leases WHERE host = '' AND sharer <> '' AND EXISTS (SELECT 1 FROM hosts)")
+}
+
+func (s *session) dismissAll() {
+	for _, p := range append(s.peers(), Peer{}) { // what has no host is from before there were any
+		s.dismiss(p.ID)
+	}
 }
 
 func (h *Host) write(change func(*session)) error {

@@ -280,7 +280,7 @@ func (t *Target) LetGo(batchID string) {
 }
 
 // Forget removes the stage.
-func (t *Target) Forget(_ context.Context, batchID string, data adapter.Plan) error {
+func (t *Target) Forget(ctx context.Context, batchID string, data adapter.Plan) error {
 	t.unreserve(batchID)
 	var p struct {
 		Folder    string    `json:"folder"`
@@ -303,6 +303,8 @@ func (t *Target) Forget(_ context.Context, batchID string, data adapter.Plan) er
 		return nil
 	} else if err != nil {
 		return err
+	} else if err == nil && data != nil && adapter.HasFence(ctx) { // a store elsewhere would outlast a power cut here, and never ask again
+		return t.sys.Sync(t.folder(p.Folder))
 	}
 	return t.sys.Sync(filepath.Dir(stage)) // or a power cut could bring it back for good
 }

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/sheaf-engine/sheaf/internal/testkit/dbtest"
+)
+
+// onPostgres is a job whose MessageBox is new, and in the database $DB.
+func onPostgres(j job) job {
+	j.before += ` && echo 'store: ${DB}' >> app/sheaf.yaml && ` + psql("DROP SCHEMA IF EXISTS sheaf CASCADE", "CHECKPOINT")
+	return j
+}
+
+func psql(commands ...string) string {
+	return `psql -qAtX -v ON_ERROR_STOP=1 "$DB" -c "` + strings.Join(commands, `" -c "`) + `"`
+}
+
+// startPostgres starts a server of its own, with the default settings and so with fsync on, in the temporary folder.
+func (b *bench) startPostgres() (remove func()) {
+	server, err := dbtest.NewServer(dbtest.Postgres, "")
+	if err != nil {
+		b.err = err
+		return func() {}
+	}
+	b.env = append(b.env, "DB="+server.URL("postgres"))
+	b.shell(`[ "$(` + psql("SHOW fsync", "SHOW synchronous_commit") + ` | xargs)" = "on on" ]`)
+	return server.Remove
+}
+
+func (b *bench) postgresTable() {
+	defer b.startPostgres()()
+	defer b.shell("rm -rf app out")
+	records := b.scaled(1_000_000)
+	orders, toOneFile := b.input("orders", records), b.app("append", "file: {path: in}", everything, appended)
+	b.header("Job", "On PostgreSQL", "Memory", "On SQLite", "Beside")
+	both := func(what string, j job) {
+		r := b.measureJobs(onPostgres(j), j)
+		b.row(what, r[0].String(), r[0].memory(), r[1].String(), "")
+	}
+	headline, relay := b.headline(records)
+	r := b.measureJobs(onPostgres(headline), headline, relay)
+	b.row(fmt.Sprintf("%d orders to an appended file", records), r[0].String(), r[0].memory(), r[1].String(),
+		fmt.Sprintf("`jetstream-relay`: %s, **%.2fx**", r[2], r[2].wall.Seconds()/r[0].wall.Seconds()))
+	b.row("The same: space in the database", b.answer(psql("SELECT pg_size_pretty(sum(pg_total_relation_size(oid))) FROM pg_class "+
+		"WHERE relkind = 'r' AND relnamespace = 'sheaf'::regnamespace")), "", "", "the input: "+b.megabytes(orders))
+	files := records / 100
+	both(fmt.Sprintf("%d one-record files to an appended file", files), dropped(toOneFile, b.singles(files)+"/*", files))
+	groups := max(1, records/10)
+	both(fmt.Sprintf("%d orders in %d groups, all open at once", records, groups), dropped(b.tens(), b.inTurns(orders, groups), groups))
+	three := b.input("orders", 3)
+	b.shell("sleep 1")
+	both("Start with no store, deliver three orders, stop", dropped(toOneFile, three, 3))
+
+	b.shell("rm -rf app && mkdir -p app/in app/out && cp " + b.app("prompt", "file: {path: in, settle: 0}", everything, "{path: out}") + " app/sheaf.yaml" + onPostgres(job{}).before)
+	median, worst := b.latency(b.input("orders", 1))
+	b.row("From drop to delivery when idle, with `settle: 0`", median.String(), "", "", "slowest of 100: "+worst.String())
+}
+
+// hostsTable has hosts that are already running share one batch. The target is a table that takes its time over each row.
+func (b *bench) hostsTable() {
+	defer b.startPostgres()()
+	defer b.shell("rm -rf app")
+	const concurrency, millis = 4, 20
+	records := b.scaled(8000)
+	orders := b.input("orders", records)
+	settings := b.settings("slow", fmt.Sprintf(`schemas: [../schemas]
+receive: {RP: {locations: {Drop: {file: {path: in, settle: 0}}}}}
+send:
+  Slow:
+    filter: %s
+    concurrency: %d
+    sql:
+      url: ${DB}
+      statement: INSERT INTO slow SELECT CAST(:id AS bigint) FROM pg_sleep(%d / 1000.0)
+`, everything, concurrency, millis))
+	counts, jobs := []int{1, 2, 4}, []job(nil)
+	for _, hosts := range counts {
+		j := onPostgres(job{before: "rm -rf app && mkdir -p app/in && cp " + settings + " app/sheaf.yaml"})
+		j.before += fmt.Sprintf(` && %s && for i in $(seq %d); do timeout 600 sheaf run app >/dev/null 2>app/log.$i & echo $! >> app/pids; done &&
+			timeout 60 bash -c 'until [ "$(cat app/log.* | grep -c msg=started)" = %[2]d ]; do sleep 0.1; done'`,
+			psql("DROP TABLE IF EXISTS slow", "CREATE TABLE slow (id bigint)"), hosts)
+		j.command = fmt.Sprintf(`ln %s app/in/ && %s`, orders, psql("SET statement_timeout = '10min'",
+			fmt.Sprintf(`DO 'BEGIN WHILE (SELECT count(*) FROM slow) < %d LOOP PERFORM pg_sleep(0.02); COMMIT; END LOOP; END'`, records)))
+		j.after = fmt.Sprintf(`kill $(cat app/pids); for pid in $(cat app/pids); do tail --pid=$pid -s 0.05 -f /dev/null; done; [ "$(%s)" = "%d|%[2]d" ]`,
+			psql("SELECT count(*), count(DISTINCT id) FROM slow"), records)
+		jobs = append(jobs, j)
+	}
+	b.header(fmt.Sprintf("Hosts, each with `concurrency: %d`", concurrency), fmt.Sprintf("%d orders at %d ms each", records, millis),
+		"Orders a second", "The most that the target allows", "Against one host")
+	r := b.measureJobs(jobs...)
+	for i, hosts := range counts {
+		b.row(fmt.Sprint(hosts), r[i].String(), fmt.Sprintf("%.0f", float64(records)/r[i].wall.Seconds()), fmt.Sprint(hosts*concurrency*1000/millis),
+			fmt.Sprintf("**%.2fx**", r[0].wall.Seconds()/r[i].wall.Seconds()))
+	}
+}
+
+// answer returns what a command prints.
+func (b *bench) answer(command string) string {
+	b.shell(command + " > answer")
+	text, _ := os.ReadFile(filepath.Join(b.work, "answer")) // missing only after a failure
+	return strings.TrimSpace(string(text))
+}
