@@ -93,7 +93,7 @@ func (w *worker) recover(ctx context.Context) error {
 func (w *worker) work(ctx context.Context, q messagebox.Queue, quota messagebox.Quota) (pause, error) {
 	id := rand.Text()[:16]
 	w.unfinished = append(w.unfinished, id)
-	if w.duty.unit.shared && len(w.survey.Load().Hosts) > 1 {
+	if w.duty.unit.shared {
 		quota.Messages = min(quota.Messages, w.portion.most())
 	}
 	a, wait, err := w.duty.lease.Claim(id, q, quota)

@@ -67,18 +67,21 @@ type Member struct {
 // Whatever it is given of a delivery must be the first part of that delivery's outcome, and parked.
 func (r *Rules) Admit(a *Attempt, all []*Arrivals) {
 	a.also = func(s *session, now time.Time) {
-		for _, arrivals := range all {
-			s.admit(r, a, arrivals, now)
+		for page := range slices.Chunk(all, 256) {
+			for _, arrivals := range page {
+				g := r.Open(&arrivals.Identity, nil, now)
+				// With many groups open this is most of the work, so it reads and writes no more than it must.
+				s.ask("SELECT id, state, sent, members, bytes, opened, due, pieces, spilled FROM message_groups "+
+					"WHERE correlation <> '' AND aggregator = ? AND correlation = ?", with(r.Aggregator, g.Key),
+					with(&g.ID, &g.State, &g.Sent, &g.Members, &g.Bytes, millis{&g.Opened}, millis{&g.Due}, &g.pieces, &g.spilled), nil)
+				s.then(func() { s.admit(r, a, arrivals, g, now) })
+			}
+			s.drain()
 		}
 	}
 }
 
-func (s *session) admit(r *Rules, a *Attempt, arrivals *Arrivals, now time.Time) {
-	g := r.Open(&arrivals.Identity, nil, now)
-	// With many groups open this is most of the work, so it reads and writes no more than it must.
-	s.row("SELECT id, state, sent, members, bytes, opened, due, pieces, spilled FROM message_groups "+
-		"WHERE correlation <> '' AND aggregator = ? AND correlation = ?",
-		with(r.Aggregator, g.Key), &g.ID, &g.State, &g.Sent, &g.Members, &g.Bytes, millis{&g.Opened}, millis{&g.Due}, &g.pieces, &g.spilled)
+func (s *session) admit(r *Rules, a *Attempt, arrivals *Arrivals, g *Group, now time.Time) {
 	was := *g
 	if g.State == GroupSuspended {
 		s.reopen(g, "resumed, as its group has had another member", now)

@@ -137,7 +137,14 @@ func (l *Lease) Settle(a *Attempt, outcomes []Outcome) (ports map[string]bool, e
 		}
 	}
 	ports = map[string]bool{}
-	return ports, l.write(func(s *session, now time.Time) {
+	stash := func(s *session) { // should it prove settled already, they go when their interchange does
+		for i := range outcomes {
+			for _, p := range outcomes[i].Parcels {
+				s.putChunk(p, a.Deliveries[i].Interchange)
+			}
+		}
+	}
+	return ports, l.submit(&write{stash: stash}, func(s *session, now time.Time) {
 		if s.count("UPDATE attempts SET settled = ? WHERE id = ? AND NOT settled", true, a.ID) == 0 {
 			return
 		}

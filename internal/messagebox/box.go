@@ -11,7 +11,6 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -39,6 +38,11 @@ type database interface {
 	// String says where it is, with no password.
 	String() string
 	connect() (connection, error)
+	// stash and lock begin a transaction that changes something. Only one of those at a time, in all processes, gets past lock.
+	stash(*session, []*write)
+	lock(*session)
+	// chunkID returns one that is higher than that of any chunk that was stored before the transaction began.
+	chunkID(*session) int64
 	// usage returns the bytes in use, and those that are known to be free for use again.
 	usage(*session) (used, spare int64)
 	room(b *Box, limit int64, need int) error
@@ -154,81 +158,4 @@ func (b *Box) read(queries func(*session)) error {
 // snapshot is read for queries that must agree with each other.
 func (b *Box) snapshot(queries func(*session)) error {
 	return b.read(func(s *session) { s.transaction(reading, func() { queries(s) }) })
-}
-
-type write struct {
-	change func(*session)
-	done   chan error
-	// jotted means that it needs no sync of its own. A power cut may undo it, but then undoes all later changes too.
-	jotted bool
-}
-
-// write makes a change durable. It may share its transaction, and so its sync, with
-// others, and is run again if one of those fails. After an error it may yet have been made.
-func (b *Box) write(change func(*session)) error { return b.submit(&write{change: change}) }
-
-func (b *Box) submit(w *write) error {
-	w.done = make(chan error, 1)
-	b.writes <- w
-	err := <-w.done
-	if err == nil || errors.Is(err, ErrFenced) {
-		return err
-	}
-	return fmt.Errorf("cannot write to the MessageBox in %s: %w; %s", b, err, b.advice())
-}
-
-func (b *Box) writer() {
-	s := &session{db: b.database}
-	for first := range b.writes {
-		group := []*write{first}
-		for range len(b.writes) {
-			group = append(group, <-b.writes)
-		}
-		if again := b.commit(s, group); again && len(group) > 1 {
-			for _, w := range group { // so that one change's failure is its own
-				b.commit(s, []*write{w})
-				w.done <- s.err
-			}
-			continue
-		}
-		for _, w := range group {
-			w.done <- s.err
-		}
-	}
-	s.close() // not deferred: after a panic in the driver it would wait for ever
-	close(b.stopped)
-}
-
-// commit reports whether it failed, with nothing changed, in a way that may be the fault of one write.
-func (b *Box) commit(s *session, group []*write) (again bool) {
-	mode, began := jotting, false
-	if slices.ContainsFunc(group, func(w *write) bool { return !w.jotted }) {
-		mode = writing
-	}
-	s.reset()
-	s.lastSerial, s.meter = 0, meter{}
-	doubt := s.transaction(mode, func() {
-		began = true
-		for _, w := range group {
-			if s.err == nil {
-				w.change(s)
-			}
-		}
-		if s.putMeter(); s.lastSerial > 0 {
-			s.exec("UPDATE counters SET serial = ?", s.lastSerial)
-		}
-	})
-	if doubt || s.err == nil {
-		b.unsure.Store(doubt)
-	}
-	return s.err != nil && began && !doubt
-}
-
-// serial returns a number that is higher than any before it, and so is never used again after a purge.
-func (s *session) serial() int64 {
-	if s.lastSerial == 0 {
-		s.row("SELECT serial FROM counters", nil, &s.lastSerial)
-	}
-	s.lastSerial++
-	return s.lastSerial
 }

@@ -122,16 +122,27 @@ func decompress(dst, data []byte) ([]byte, error) {
 
 // store writes a parcel of an interchange, whose deliveries' states get a prefix.
 func (s *session) store(p *Parcel, like Delivery, prefix State) chunkRef {
-	like.chunk = chunkRef{s.serial(), p.positions.Count(), int64(p.size) + p.bodySize}
-	s.exec("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?)", like.chunk.id, like.Interchange, p.body, p.bodySize, p.positions, p.size, p.context, p.data[0])
-	for i, data := range p.data[1:] {
-		s.putPart(like.Interchange, part{restOf(like.chunk.id), i, data})
-	}
+	like.chunk = s.putChunk(p, like.Interchange)
 	for _, d := range p.Deliveries {
 		d.id, d.attempt, d.Interchange, d.chunk, d.Sequence, d.Changed, d.State = 0, "", like.Interchange, like.chunk, like.Sequence, like.Changed, prefix+d.State
 		s.put(d, like.Changed)
 	}
 	return like.chunk
+}
+
+func (s *session) putChunk(p *Parcel, interchange message.InterchangeID) chunkRef {
+	if s.stashed != nil && s.stashed.chunks[p].id != 0 {
+		return s.stashed.chunks[p]
+	}
+	c := chunkRef{s.db.chunkID(s), p.positions.Count(), int64(p.size) + p.bodySize}
+	s.exec("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?)", c.id, interchange, p.body, p.bodySize, p.positions, p.size, p.context, p.data[0])
+	for i, data := range p.data[1:] {
+		s.putPart(interchange, part{restOf(c.id), i, data})
+	}
+	if s.stashed != nil {
+		s.stashed.chunks[p] = c
+	}
+	return c
 }
 
 func restOf(chunk int64) string { return "#" + strconv.FormatInt(chunk, 10) }

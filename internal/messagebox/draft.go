@@ -17,8 +17,7 @@ type Draft struct {
 	Receipt []byte
 	Records int64
 
-	host  string
-	write func(func(*session, time.Time)) error
+	lease *Lease // whose host is empty for an operator
 	room  func(need int) error
 
 	mu      sync.Mutex
@@ -48,7 +47,7 @@ const (
 
 // Draft begins an interchange. Room is asked before each load is written.
 func (l *Lease) Draft(i message.Interchange, room func(need int) error) *Draft {
-	return &Draft{Interchange: i, host: l.host, write: l.write, room: room}
+	return &Draft{Interchange: i, lease: l, room: room}
 }
 
 // Add adds a parcel. Goroutines may add at once, in any order.
@@ -89,7 +88,9 @@ func (d *Draft) grow(size int, add func()) error {
 	}
 	full, flight := d.waiting, make(chan error, 1)
 	d.waiting, d.flight = load{}, flight
-	go func() { flight <- d.write(func(s *session, now time.Time) { d.put(s, full, "storing", 0, now) }) }()
+	go func() {
+		flight <- d.lease.submit(&write{stash: func(s *session) { d.putBytes(s, full) }}, func(s *session, now time.Time) { d.put(s, full, "storing", 0, now) })
+	}()
 	return nil
 }
 
@@ -119,12 +120,34 @@ func (d *Draft) put(s *session, l load, state string, records int64, now time.Ti
 	s.exec(`INSERT INTO interchanges (id, port, location, adapter, address, source, properties, received, parent, root, place, state, records, host)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 		ON CONFLICT (id) DO UPDATE SET state = excluded.state, records = excluded.records WHERE interchanges.state = 'storing'`,
-		append(interchangeFields(&d.Interchange), state, records, d.host)...)
-	for _, p := range l.parts {
-		s.putPart(d.Interchange.ID, p)
-	}
+		append(interchangeFields(&d.Interchange), state, records, d.lease.host)...)
+	d.putParts(s, l)
 	for _, p := range l.parcels {
 		s.store(p, Delivery{Interchange: d.Interchange.ID, Changed: now}, held)
+	}
+}
+
+// A stash is the bytes that a transaction has stored ahead of the rows that name them.
+type stash struct {
+	chunks map[*Parcel]chunkRef
+	parts  map[*part]bool // the first of each load
+}
+
+func (d *Draft) putBytes(s *session, l load) {
+	d.putParts(s, l)
+	for _, p := range l.parcels {
+		s.putChunk(p, d.Interchange.ID)
+	}
+}
+
+func (d *Draft) putParts(s *session, l load) {
+	if len(l.parts) == 0 || s.stashed != nil && s.stashed.parts[&l.parts[0]] {
+		return
+	} else if s.stashed != nil {
+		s.stashed.parts[&l.parts[0]] = true
+	}
+	for _, p := range l.parts {
+		s.putPart(d.Interchange.ID, p)
 	}
 }
 
@@ -144,7 +167,12 @@ func (l *Lease) Store(drafts []*Draft) error {
 	if err := cmp.Or(landAll(drafts), drafts[0].room(need)); err != nil {
 		return err
 	}
-	return l.write(func(s *session, now time.Time) {
+	stash := func(s *session) {
+		for _, d := range drafts {
+			d.putBytes(s, d.waiting)
+		}
+	}
+	return l.submit(&write{stash: stash}, func(s *session, now time.Time) {
 		for _, d := range drafts {
 			d.put(s, d.waiting, "stored", d.Records, now)
 			s.exec("INSERT INTO receipts VALUES (?, ?, ?, ?, ?)", d.Interchange.ID, d.Interchange.Port, d.Interchange.Location, Stored, d.Receipt)

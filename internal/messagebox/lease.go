@@ -76,12 +76,8 @@ func (l *Lease) jot(change func(s *session, now time.Time)) error {
 }
 
 func (l *Lease) submit(w *write, change func(s *session, now time.Time)) error {
-	w.change = func(s *session) {
-		var holder string
-		if s.row("SELECT host FROM leases WHERE "+thisLease, with(l.name, l.sharer), &holder); holder != l.host {
-			s.fail(ErrFenced)
-		}
-		change(s, time.Now())
+	if w.change = func(s *session) { change(s, time.Now()) }; l.host != "" {
+		w.lease = l
 	}
 	return l.box.submit(w)
 }

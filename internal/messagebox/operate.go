@@ -191,10 +191,8 @@ const CorrectedDetail = ", with a corrected body"
 func (b *Box) Correct(op *Operation, selected Delivery, record *message.Chunk, body io.Reader) (err error) {
 	d := &Draft{
 		Interchange: message.Interchange{ID: selected.Interchange},
-		write: func(change func(*session, time.Time)) error {
-			return b.write(func(s *session) { change(s, time.Now()) })
-		},
-		room: func(need int) error { return b.Room(0, need) },
+		lease:       &Lease{box: b},
+		room:        func(need int) error { return b.Room(0, need) },
 	}
 	var p *Parcel
 	if record != nil {

@@ -3,6 +3,7 @@ package messagebox
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"hash/fnv"
@@ -143,6 +144,7 @@ func (p *postgres) migrate(r role, s *session) {
 		return
 	}
 	s.transaction(writing, func() {
+		p.lock(s)
 		has := p.format(s)
 		switch {
 		case has > wants:
@@ -182,6 +184,67 @@ const (
 	connected    = "id IN (SELECT to_hex(key) FROM " + locks + ")"
 	anyConnected = "SELECT 1 FROM hosts WHERE " + connected + " LIMIT 1"
 )
+
+func (p *postgres) stash(s *session, group []*write) {
+	s.chunkIDs, s.stashed = Run{}, &stash{map[*Parcel]chunkRef{}, map[*part]bool{}}
+	for _, w := range group {
+		if w.stash != nil {
+			w.stash(s)
+		}
+	}
+	if s.chunkIDs.To == 0 { // so that it need not be asked for under the lock
+		p.reserveChunkIDs(s)
+	}
+}
+
+func (*postgres) reserveChunkIDs(s *session) {
+	const step = 1024 // of the sequence
+	s.ask("SELECT nextval('chunks_id_seq')", nil, with(&s.chunkIDs.From), func() { s.chunkIDs.To = s.chunkIDs.From + step })
+}
+
+func (p *postgres) chunkID(s *session) int64 {
+	if s.chunkIDs.From >= s.chunkIDs.To {
+		if p.reserveChunkIDs(s); s.err == nil {
+			s.err = s.conn.wait()
+		}
+	}
+	s.chunkIDs.From++
+	return s.chunkIDs.From - 1
+}
+
+// stalled is how long the holder of the lock may keep the server waiting before another ends its session.
+const stalled = 4 * time.Second
+
+func (p *postgres) lock(s *session) {
+	if s.err != nil {
+		return
+	}
+	waiting, stop := context.WithCancel(context.Background())
+	timer := time.AfterFunc(time.Second, func() { p.evictStalled(waiting) })
+	c := s.conn.(*postgresConn)
+	c.stopWaiting = func() {
+		timer.Stop()
+		stop()
+	}
+	s.ask("SELECT pg_advisory_xact_lock(?)", with(p.key), with(new(string)), c.stopWaiting)
+}
+
+// evictStalled frees the lock from a process that was paused or cut off while it had it, even in the middle of a statement.
+// If that one has another user name it may not, and the server's own time-out does the same later.
+func (p *postgres) evictStalled(waiting context.Context) {
+	s := &session{db: p}
+	defer s.close()
+	for waiting.Err() == nil {
+		s.reset()
+		s.count(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event IN ('ClientRead', 'ClientWrite')
+			AND greatest(state_change, query_start) < clock_timestamp() - ? * interval '1 ms' AND pid IN (SELECT pid FROM `+locks+" WHERE key = ?)",
+			stalled.Milliseconds(), p.key)
+		select {
+		case <-waiting.Done():
+		case <-time.After(stalled / 8):
+		}
+	}
+}
 
 func (*postgres) vitals() string { return connected + ", " + clock + " - seen" }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,7 +24,18 @@ type postgresConn struct {
 
 	batch          *pgconn.Batch
 	queued, length int // statements and bytes in the batch
+	asked          []question
+	stopWaiting    func() // for the lock
 	params         params
+}
+
+// A question is a statement of the batch whose rows are wanted.
+type question struct {
+	*statement
+	index int
+	dest  []any
+	yield func() bool
+	cells [][]byte
 }
 
 type statement struct {
@@ -34,14 +46,12 @@ type statement struct {
 const (
 	// patience is how long an answer may take before the connection counts as cut.
 	patience = time.Minute
-	// stalled is how long the holder of the write lock may keep the server waiting before another ends its session.
-	stalled = 4 * time.Second
 
 	// The tables grow faster than their statistics, and a plan is kept, so none may rely on a table being small.
 	// A bitmap scan would never learn that the rows at a queue's head are dead.
 	sessionSettings = `SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off; SET max_parallel_workers_per_gather = 0;
 		SET plan_cache_mode = force_generic_plan; SET standard_conforming_strings = on; SET default_transaction_isolation = 'read committed';
-		SET statement_timeout = 0; SET lock_timeout = '2s'; SET idle_in_transaction_session_timeout = '15s';
+		SET statement_timeout = 0; SET lock_timeout = 0; SET idle_in_transaction_session_timeout = '15s';
 		SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
 		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 )
@@ -65,7 +75,7 @@ func (p *postgres) dial(settings *pgconn.Config) (*postgresConn, error) {
 		lines := strings.Split(err.Error(), "\n") // one for each way that was tried
 		return nil, fmt.Errorf("%w: %s", ErrUnreachable, strings.TrimSpace(lines[len(lines)-1]))
 	}
-	c := &postgresConn{PgConn: conn, db: p, prepared: map[string]*statement{}, patience: patience}
+	c := &postgresConn{PgConn: conn, db: p, prepared: map[string]*statement{}, patience: patience, stopWaiting: func() {}}
 	p.conns.Store(c.Conn(), nil)
 	if err = c.script(`SET search_path = "` + p.schema + `"; ` + sessionSettings); err == nil {
 		err = c.readClock()
@@ -125,7 +135,7 @@ func refused(err error) bool {
 
 // script runs statements that take no values.
 func (c *postgresConn) script(text string) error {
-	if _, err := c.flush(nil); err != nil {
+	if _, err := c.flush(); err != nil {
 		return err
 	}
 	return c.judge(c.Exec(c.await(), text).Close())
@@ -135,23 +145,10 @@ func (c *postgresConn) begin(m mode) error {
 	if m == reading {
 		return c.exec("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", nil)
 	}
-	for start := time.Now(); ; {
-		err := c.exec("BEGIN", nil)
-		if err == nil && m == jotting {
-			err = c.exec("SET LOCAL synchronous_commit = off", nil)
-		}
-		if err == nil {
-			_, err = c.count("SELECT pg_advisory_xact_lock(?), set_config('lock_timeout', '30s', true)", with(c.db.key))
-		}
-		if e, ok := errors.AsType[*pgconn.PgError](err); !ok || e.Code != "55P03" || time.Since(start) > patience { // lock_not_available
-			return err
-		} else if err := c.rollback(); err != nil {
-			return err
-		}
-		_, _ = c.count(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event IN ('ClientRead', 'ClientWrite')
-			AND greatest(state_change, query_start) < clock_timestamp() - ? * interval '1 ms' AND pid IN (SELECT pid FROM `+locks+" WHERE key = ?)",
-			with(stalled.Milliseconds(), c.db.key)) // if it may not, the server's own time-out does the same later
+	if err := c.exec("BEGIN", nil); err != nil || m == writing {
+		return err
 	}
+	return c.exec("SET LOCAL synchronous_commit = off", nil)
 }
 
 func (c *postgresConn) commit() (doubt bool, err error) {
@@ -160,7 +157,8 @@ func (c *postgresConn) commit() (doubt bool, err error) {
 }
 
 func (c *postgresConn) rollback() error {
-	if c.batch, c.queued, c.length = nil, 0, 0; c.TxStatus() == 'I' && !c.IsClosed() {
+	c.stopWaiting()
+	if c.batch, c.queued, c.length, c.asked = nil, 0, 0, nil; c.TxStatus() == 'I' && !c.IsClosed() {
 		return nil
 	}
 	return c.script("ROLLBACK")
@@ -170,7 +168,7 @@ func (c *postgresConn) prepare(query string) (*statement, error) {
 	if s := c.prepared[query]; s != nil {
 		return s, nil
 	}
-	if _, err := c.flush(nil); err != nil { // as it may need what those make
+	if _, err := c.flush(); err != nil { // as it may need what those make
 		return nil, err
 	}
 	described, err := c.Prepare(c.await(), "s"+strconv.Itoa(len(c.prepared)), numberMarks(query), c.params.types)
@@ -220,30 +218,54 @@ func (c *postgresConn) enqueue(query string, args []any) (*statement, error) {
 	return s, nil
 }
 
-// flush sends the batch. It returns how many rows the last statement changed, and gives those that it read to keep.
-func (c *postgresConn) flush(keep func(row [][]byte)) (changed int64, err error) {
+// flush sends the batch, answers its questions, and returns how many rows its last statement changed.
+// It reads all the rows first, so that the last question's yield may run statements of its own.
+func (c *postgresConn) flush() (changed int64, err error) {
 	if c.queued == 0 {
 		return 0, nil
 	}
-	results, left := c.ExecBatch(c.await(), c.batch), c.queued
-	c.batch, c.queued, c.length = nil, 0, 0
-	for ; err == nil && results.NextResult(); left-- {
+	results, last, asked := c.ExecBatch(c.await(), c.batch), c.queued-1, c.asked
+	c.batch, c.queued, c.length, c.asked = nil, 0, 0, nil
+	for i, left := 0, asked; err == nil && results.NextResult(); i++ {
 		r := results.ResultReader()
-		for left == 1 && keep != nil && r.NextRow() {
-			keep(r.Values())
+		if len(left) > 0 && left[0].index == i {
+			for r.NextRow() {
+				for _, cell := range r.Values() {
+					left[0].cells = append(left[0].cells, bytes.Clone(cell))
+				}
+			}
+			left = left[1:]
 		}
 		var tag pgconn.CommandTag
-		if tag, err = r.Close(); left == 1 {
+		if tag, err = r.Close(); i == last {
 			changed = tag.RowsAffected()
 		}
 	}
-	return changed, c.judge(cmp.Or(results.Close(), err))
+	err = c.judge(cmp.Or(results.Close(), err))
+	for i := 0; err == nil && i < len(asked); i++ {
+		err = asked[i].answer(c.db.skew.Load())
+	}
+	return changed, err
+}
+
+func (q *question) answer(skew int64) error {
+	for row := range slices.Chunk(q.cells, len(q.dest)) {
+		for i, cell := range row {
+			if err := scan(q.dest[i], q.Fields[i].DataTypeOID, cell, skew); err != nil {
+				return err
+			}
+		}
+		if !q.yield() {
+			break
+		}
+	}
+	return nil
 }
 
 func (c *postgresConn) exec(query string, args []any) error {
 	_, err := c.enqueue(query, args)
 	if err == nil && (c.queued >= 512 || c.length >= 128<<10) {
-		_, err = c.flush(nil)
+		_, err = c.flush()
 	}
 	return err
 }
@@ -252,30 +274,30 @@ func (c *postgresConn) count(query string, args []any) (int64, error) {
 	if _, err := c.enqueue(query, args); err != nil {
 		return 0, err
 	}
-	return c.flush(nil)
+	return c.flush()
 }
 
-// query reads all the rows first, so that yield may run statements of its own.
-func (c *postgresConn) query(query string, args, dest []any, yield func() bool) error {
+func (c *postgresConn) ask(query string, args, dest []any, yield func() bool) error {
 	s, err := c.enqueue(query, args)
 	if err != nil {
 		return err
 	} else if len(s.Fields) != len(dest) {
 		return fmt.Errorf("expected %d columns but found %d", len(dest), len(s.Fields))
 	}
-	var cells [][]byte
-	_, err = c.flush(func(row [][]byte) {
-		for _, cell := range row {
-			cells = append(cells, bytes.Clone(cell))
-		}
-	})
-	for skew := c.db.skew.Load(); err == nil && len(cells) > 0; cells = cells[len(dest):] {
-		for i := 0; i < len(dest) && err == nil; i++ {
-			err = scan(dest[i], s.Fields[i].DataTypeOID, cells[i], skew)
-		}
-		if err == nil && !yield() {
-			break
-		}
-	}
+	c.asked = append(c.asked, question{statement: s, index: c.queued - 1, dest: dest, yield: yield})
+	return nil
+}
+
+func (c *postgresConn) owes() bool { return len(c.asked) > 0 }
+
+func (c *postgresConn) wait() error {
+	_, err := c.flush()
 	return err
+}
+
+func (c *postgresConn) query(query string, args, dest []any, yield func() bool) error {
+	if err := c.ask(query, args, dest, yield); err != nil {
+		return err
+	}
+	return c.wait()
 }

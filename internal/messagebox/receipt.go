@@ -58,33 +58,38 @@ func (l *Lease) Advance(receipts []Receipt) (ports map[string]bool, err error) {
 	})
 }
 
+// publish is finished, and ports filled in, by the end of the transaction.
 func (s *session) publish(id message.InterchangeID, doubt string, now time.Time, ports map[string]bool) {
 	var a Arrival
 	var parent, root string
-	if !s.row("UPDATE interchanges SET state = 'published' WHERE id = ? AND state = 'stored' RETURNING port, location, records, parent, root",
-		with(id), &a.Port, &a.Location, &a.Records, &parent, &root) {
-		return
-	}
-	if parent == "" {
-		a.Interchanges = 1
-	}
-	if root == "" {
-		s.meter.arrive(a)
-	}
-	if doubt != "" {
-		s.exec("UPDATE deliveries SET state = ?, note = ? WHERE interchange = ? AND state = ?", held+Suspended, doubt, id, held+Pending)
-	}
-	s.exec("UPDATE deliveries SET state = replace(state, ?, ''), sequence = ?, changed = ? WHERE interchange = ?", held, s.serial(), millis{&now}, id)
-	d := Delivery{Interchange: id}
-	for range s.rows("SELECT stage, port, state, kind, records FROM deliveries WHERE interchange = ?", with(id), &d.Stage, &d.Port, &d.State, &d.kind, &d.records) {
-		if ports[d.Port] = true; d.State == Suspended {
-			s.meter.Suspended += d.records
+	found := false
+	s.ask("UPDATE interchanges SET state = 'published' WHERE id = ? AND state = 'stored' RETURNING port, location, records, parent, root",
+		with(id), with(&a.Port, &a.Location, &a.Records, &parent, &root), func() { found = true })
+	s.then(func() {
+		if !found {
+			return
 		}
-		if d.kind != 0 {
-			s.meter.count(&d, d.records)
+		if parent == "" {
+			a.Interchanges = 1
 		}
-	}
-	for more := doubt != ""; more; {
-		more = s.classify()
-	}
+		if root == "" {
+			s.meter.arrive(a)
+		}
+		if doubt != "" {
+			s.exec("UPDATE deliveries SET state = ?, note = ? WHERE interchange = ? AND state = ?", held+Suspended, doubt, id, held+Pending)
+		}
+		s.exec("UPDATE deliveries SET state = replace(state, ?, ''), sequence = ?, changed = ? WHERE interchange = ?", held, s.serial(), millis{&now}, id)
+		d := Delivery{Interchange: id}
+		s.ask("SELECT stage, port, state, kind, records FROM deliveries WHERE interchange = ?", with(id), with(&d.Stage, &d.Port, &d.State, &d.kind, &d.records), func() {
+			if ports[d.Port] = true; d.State == Suspended {
+				s.meter.Suspended += d.records
+			}
+			if d.kind != 0 {
+				s.meter.count(&d, d.records)
+			}
+		})
+		for more := doubt != ""; more; {
+			more = s.classify()
+		}
+	})
 }

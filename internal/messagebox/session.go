@@ -10,7 +10,10 @@ type session struct {
 	db         database
 	conn       connection
 	err        error
-	lastSerial int64     // of this transaction, or 0
+	lastSerial int64
+	chunkIDs   Run       // that this transaction may use
+	stashed    *stash    // by this transaction, or nil
+	after      []func()  // the answers that are owed
 	meter      meter     // of this transaction
 	trimmed    time.Time // when it last forgot old throughput
 }
@@ -25,12 +28,16 @@ type connection interface {
 	exec(query string, args []any) error
 	count(query string, args []any) (changed int64, err error)
 	query(query string, args, dest []any, yield func() bool) error
+	// ask is query, but that it may leave the statement as exec does. Owes reports whether it has, and wait gets the answers.
+	ask(query string, args, dest []any, yield func() bool) error
+	owes() bool
+	wait() error
 	// usable is asked between transactions.
 	usable() bool
 	close()
 }
 
-// A mode is what a transaction is for. Only one that changes anything runs at a time, in all processes.
+// A mode is what a transaction is for.
 type mode int
 
 const (
@@ -48,7 +55,7 @@ func (s *session) close() {
 
 // reset readies it for another user.
 func (s *session) reset() {
-	if s.err = nil; s.conn != nil && !s.conn.usable() {
+	if s.err, s.after = nil, nil; s.conn != nil && !s.conn.usable() {
 		s.close()
 	}
 }
@@ -104,6 +111,41 @@ func (s *session) rows(query string, args []any, dest ...any) func(yield func() 
 	return func(yield func() bool) {
 		if s.ready() {
 			s.fail(s.conn.query(query, args, dest, func() bool { return s.err == nil && yield() }))
+		}
+	}
+}
+
+// ask is for a query of a transaction whose answer can wait, so that many share a round trip. It calls each,
+// unless that is nil, for every row, at the latest in drain. Each must run no statement: that is for then.
+func (s *session) ask(query string, args, dest []any, each func()) {
+	if s.ready() {
+		s.err = s.conn.ask(query, args, dest, func() bool {
+			if each != nil {
+				each()
+			}
+			return true
+		})
+	}
+}
+
+// then calls next once all that has been asked is answered, and after those given before it.
+func (s *session) then(next func()) {
+	if s.err != nil {
+		return
+	} else if len(s.after) > 0 || s.conn.owes() {
+		s.after = append(s.after, next)
+	} else {
+		next()
+	}
+}
+
+func (s *session) drain() {
+	for s.err == nil && (len(s.after) > 0 || s.conn.owes()) {
+		s.err = s.conn.wait()
+		ready := s.after
+		s.after = nil
+		for i := 0; s.err == nil && i < len(ready); i++ {
+			ready[i]()
 		}
 	}
 }

@@ -33,9 +33,9 @@ var pragmas = []string{
 // sqlite is a MessageBox in a folder. The operating system holds an engine's lock for as long as
 // the process lives, so having the lock proves the last owner dead, and its work can be taken at once.
 type sqlite struct {
-	dir  string
-	db   *sql.DB
-	lock *flock.Flock
+	dir   string
+	db    *sql.DB
+	owner *flock.Flock
 }
 
 func (q *sqlite) String() string { return q.dir }
@@ -43,7 +43,7 @@ func (q *sqlite) String() string { return q.dir }
 func (*sqlite) advice() string { return "check its disk's free space and permissions" }
 
 func openSQLite(r role, dir string) (database, error) {
-	q := &sqlite{dir: dir, lock: flock.New(filepath.Join(dir, lockName))}
+	q := &sqlite{dir: dir, owner: flock.New(filepath.Join(dir, lockName))}
 	if r == anEngine {
 		if err := q.own(); err != nil {
 			return nil, err
@@ -69,7 +69,7 @@ func (q *sqlite) own() error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second) // a killed process takes a moment to go
 	defer cancel()
-	if _, err := q.lock.TryLockContext(ctx, 10*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+	if _, err := q.owner.TryLockContext(ctx, 10*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("another sheaf is running with the MessageBox in %s; stop it first", q.dir)
 	} else if err != nil {
 		return fmt.Errorf("cannot lock the MessageBox in %s: %w", q.dir, err)
@@ -105,7 +105,7 @@ func (q *sqlite) migrate() error {
 	var tables int
 	if err := q.db.QueryRow("SELECT count(*) FROM sqlite_schema").Scan(&tables); err != nil {
 		return err
-	} else if tables == 0 && !q.lock.Locked() {
+	} else if tables == 0 && !q.owner.Locked() {
 		return ErrNoStore
 	}
 	switch has, wants, err := provider.GetVersions(context.Background()); {
@@ -113,7 +113,7 @@ func (q *sqlite) migrate() error {
 		return err
 	case has > wants:
 		return newerFormat(has, wants)
-	case q.lock.Locked():
+	case q.owner.Locked():
 	case has == 0:
 		return ErrNoStore
 	case q.own() != nil:
@@ -122,7 +122,7 @@ func (q *sqlite) migrate() error {
 		}
 		return olderFormat(has, wants)
 	default:
-		defer q.lock.Unlock() //nolint:errcheck // the end of the process would do it too
+		defer q.owner.Unlock() //nolint:errcheck // the end of the process would do it too
 	}
 	_, err = provider.Up(context.Background())
 	return err
@@ -132,7 +132,7 @@ func (q *sqlite) close() (err error) {
 	if q.db != nil {
 		err = q.db.Close()
 	}
-	return errors.Join(err, q.lock.Unlock())
+	return errors.Join(err, q.owner.Unlock())
 }
 
 func (q *sqlite) running(*Box) bool {
@@ -141,6 +141,12 @@ func (q *sqlite) running(*Box) bool {
 	_ = probe.Unlock() // the end of the process would do it too
 	return !free && err == nil
 }
+
+// Its transactions have the lock from their beginning.
+func (*sqlite) stash(*session, []*write) {}
+func (*sqlite) lock(*session)            {}
+
+func (*sqlite) chunkID(s *session) int64 { return s.serial() }
 
 func (*sqlite) vitals() string { return "TRUE, 0" }
 
@@ -252,6 +258,13 @@ func (c *sqliteConn) count(query string, args []any) (int64, error) {
 	}
 	return result.RowsAffected()
 }
+
+func (c *sqliteConn) ask(query string, args, dest []any, yield func() bool) error {
+	return c.query(query, args, dest, yield)
+}
+
+func (*sqliteConn) owes() bool  { return false }
+func (*sqliteConn) wait() error { return nil }
 
 func (c *sqliteConn) query(query string, args, dest []any, yield func() bool) error {
 	statement, err := c.prepare(query)
