@@ -19,7 +19,7 @@ func newStore() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  func(*cobra.Command, []string) error { return usagef("say what to do, as in: sheaf store move APP") },
 	}
-	cmd.AddCommand(newStoreMove())
+	cmd.AddCommand(newStoreBackup(), newStoreMove())
 	return cmd
 }
 
