@@ -232,6 +232,7 @@ func TestKillsAtEachHandOverLoseAndDoubleNothing(t *testing.T) {
 		if slices.Contains(groupPoints, point) {
 			continue
 		}
+		t.Run("sftp/"+point, func(t *testing.T) { killSFTPAt(t, binary, point) })
 		if !strings.HasPrefix(point, "file-") {
 			t.Run("sql/"+point, func(t *testing.T) { killSQLAt(t, binary, point) })
 		}

@@ -104,9 +104,6 @@ func (t transport) split(key, usual string) (dir, name string) {
 
 func (im *importer) fileSource(t transport) *node {
 	was, mask := t.split("FileMask", "*.xml")
-	if t.part.noteTokens("mask", mask); mask == "*.*" { // which on Windows takes names without a dot too
-		mask = "*"
-	}
 	dir, inside := im.folder(t.part, was)
 	if inside != "" && !slices.Contains(im.Folders, inside) {
 		im.Folders = append(im.Folders, inside)
@@ -114,7 +111,14 @@ func (im *importer) fileSource(t transport) *node {
 	t.ignore("PollingInterval RenameReceivedFiles BatchSize BatchSizeInBytes FileNetFailRetryCount FileNetFailRetryInt " +
 		"RemoveReceivedFileRetryCount RemoveReceivedFileDelay RemoveReceivedFileMaxInterval")
 	t.noteRest("the adapter")
-	return group("file", dir, text("mask", mask))
+	return group("file", dir, t.part.mask(mask))
+}
+
+func (p *part) mask(mask string) *node {
+	if p.noteTokens("mask", mask); mask == "*.*" { // which on Windows takes names without a dot too
+		mask = "*"
+	}
+	return text("mask", mask)
 }
 
 var (
@@ -123,9 +127,7 @@ var (
 	otherMacro = lazy.Regexp(`%[\w.]+%`)
 )
 
-func (im *importer) fileTarget(t transport) *node {
-	p := t.part
-	was, name := t.split("FileName", "%MessageID%.xml")
+func (p *part) fileName(name string) *node {
 	p.noteTokens("file name", name)
 	name = replace(name, macro(), true, same, func(text string) string { // BizTalk leaves any other % in the name
 		if party := partyMacro().FindString(text); party != "" {
@@ -135,8 +137,13 @@ func (im *importer) fileTarget(t transport) *node {
 		}
 		return strings.ReplaceAll(text, "%", "%%")
 	})
-	dir, _ := im.folder(p, was)
-	n := group("file", dir, text("name", name))
+	return text("name", name)
+}
+
+func (im *importer) fileTarget(t transport) *node {
+	was, name := t.split("FileName", "%MessageID%.xml")
+	dir, _ := im.folder(t.part, was)
+	n := group("file", dir, t.part.fileName(name))
 	switch t.number("CopyMode", 1) {
 	case 0:
 		n.add(text("mode", config.Append), text("separator", ""))

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/sheaf-engine/sheaf/internal/btproj"
@@ -46,6 +47,10 @@ func (im *importer) location(e *element, mapped bool) *node {
 	switch t.adapter {
 	case fileAdapter:
 		p.node.add(im.fileSource(t))
+	case httpAdapter:
+		p.node.add(im.httpSource(t))
+	case sftpAdapter:
+		p.node.add(im.sftpSource(t))
 	case oldSQL, wcfSQL, wcfOracle:
 		p.node.add(im.sqlSource(t, pipeline)...)
 	default:
@@ -68,6 +73,8 @@ func (im *importer) location(e *element, mapped bool) *node {
 // The adapters that sheaf has the work of.
 const (
 	fileAdapter = "FILE"
+	httpAdapter = "HTTP"
+	sftpAdapter = "SFTP"
 	oldSQL      = "SQL"
 	wcfSQL      = "WCF-SQL"
 	wcfOracle   = "WCF-OracleDB"
@@ -85,8 +92,10 @@ func (p *part) transport(e *element, typeKey string) transport {
 	t := transport{nameOf(kind), e.one("Address").text(), p.settingsOf(p.inner(e.one(typeKey + "Data")))}
 	scheme, _, _ := strings.Cut(strings.ToLower(t.address), "://")
 	switch binding := strings.ToLower(t.text("BindingType")); {
-	case strings.EqualFold(t.adapter, fileAdapter), strings.EqualFold(t.adapter, oldSQL):
+	case slices.Contains([]string{fileAdapter, oldSQL, httpAdapter, sftpAdapter}, strings.ToUpper(t.adapter)):
 		t.adapter = strings.ToUpper(t.adapter)
+	case scheme == "sftp" && t.text("ServerAddress") != "" && t.text("ClientAuthenticationMode") != "":
+		t.adapter = sftpAdapter
 	case binding == "sqlbinding", scheme == "mssql", strings.EqualFold(kind.attr("ConfigurationClsid"), "59b35d03-6a06-4734-a249-ef561254ecf7"):
 		t.adapter = wcfSQL
 	case binding == "oracledbbinding", scheme == "oracledb":

@@ -51,6 +51,10 @@ func (im *importer) target(p *part, e *element, twoWay bool) *node {
 	switch t := p.transport(e, "TransportType"); t.adapter {
 	case fileAdapter:
 		return im.fileTarget(t)
+	case httpAdapter:
+		return im.httpTarget(t)
+	case sftpAdapter:
+		return im.sftpTarget(t)
 	case oldSQL, wcfSQL:
 		return im.sqlTarget(t, twoWay)
 	case wcfOracle:

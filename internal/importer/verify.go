@@ -45,16 +45,17 @@ func withdraw(path []*node, why string) bool {
 	}
 	p, setting := path[owner].part, path[min(owner+1, len(path)-1)]
 	p.hold("%s", strings.TrimPrefix(setting.key+": "+why, p.Name+": "))
+	isTransport := slices.Contains([]string{"file", "sql", "http", "sftp"}, setting.key)
 	switch setting.off = true; {
 	case p.Kind == receivePort:
 		holdLocations(p)
-	case p.Kind == location && (setting.key == "file" || setting.key == "sql" || setting.key == "pipeline"), p.Kind == portGroup:
+	case p.Kind == location && (isTransport || setting.key == "pipeline"), p.Kind == portGroup:
 		setting.off, p.node.off = false, true
 	case setting.key == "filter":
 		p.hold(unsubscribed)
 	case p.Kind == sendPort && setting.beside == standsIn:
 		setting.off, p.node.off = false, true
-	case p.Kind == sendPort && (setting.key == "file" || setting.key == "sql"):
+	case p.Kind == sendPort && isTransport:
 		p.standIn()
 	}
 	return true

@@ -275,6 +275,7 @@ func (t *Target) Commit(ctx context.Context, b *adapter.Batch, data adapter.Plan
 
 // LetGo implements adapter.BatchKeeper.
 func (t *Target) LetGo(batchID string) {
+	t.traces.Delete(batchID)
 	t.unreserve(batchID)
 	t.traces.Delete(batchID)
 }

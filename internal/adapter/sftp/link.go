@@ -25,7 +25,6 @@ import (
 type server struct {
 	login
 	prints []string
-	proofs []ssh.AuthMethod
 	files  *file.Adapter
 
 	link     atomic.Pointer[link]
@@ -93,12 +92,16 @@ func (s *server) connect() (*link, error) {
 
 // dial asks for each of the server's keys in turn, until it shows one that is trusted. Only then does it log in.
 func (s *server) dial() (*link, error) {
+	proofs, err := s.proofs()
+	if err != nil {
+		return nil, err
+	}
 	var shown []string
 	if s.kinds == nil {
 		s.kinds = hostKeyKinds()
 	}
 	for kinds := s.kinds; ; {
-		l, stranger, err := s.handshake(slices.Concat(kinds...))
+		l, stranger, err := s.handshake(proofs, slices.Concat(kinds...))
 		_, noOther := errors.AsType[*ssh.AlgorithmNegotiationError](err)
 		if err == nil {
 			s.kinds = kinds
@@ -119,7 +122,7 @@ func (s *server) dial() (*link, error) {
 	}
 }
 
-func (s *server) handshake(algorithms []string) (l *link, stranger ssh.PublicKey, err error) {
+func (s *server) handshake(proofs []ssh.AuthMethod, algorithms []string) (l *link, stranger ssh.PublicKey, err error) {
 	conn, err := (&net.Dialer{Timeout: s.timeout}).DialContext(context.Background(), "tcp", s.address)
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot connect to %s: %w; check the URL, and that the server is running", s.address, adapter.NetCause(err))
@@ -129,7 +132,7 @@ func (s *server) handshake(algorithms []string) (l *link, stranger ssh.PublicKey
 	var shown atomic.Pointer[ssh.PublicKey]
 	var trusted atomic.Bool
 	c, channels, requests, err := ssh.NewClientConn(conn, s.address, &ssh.ClientConfig{
-		User: s.user, Auth: s.proofs, HostKeyAlgorithms: algorithms,
+		User: s.user, Auth: proofs, HostKeyAlgorithms: algorithms,
 		HostKeyCallback: func(host string, remote net.Addr, key ssh.PublicKey) error {
 			shown.Store(&key)
 			if trusted.Store(s.trusts(host, remote, key)); !trusted.Load() {

@@ -94,18 +94,29 @@ func (s *server) loadKeys(settings *config.SFTPServer, resolve func(string) stri
 		}
 	}
 	if s.key != "" {
-		signer, err := readKey(resolve(s.key), s.passphrase)
+		s.key = resolve(s.key)
+	}
+	if _, err := s.proofs(); err != nil && !absent(err) { // a key that is yet to be supplied is for connecting to report
+		return settings.Errorf("key", "%v", err)
+	}
+	return nil
+}
+
+// proofs reads the key each time, so that a new one needs no restart.
+func (s *server) proofs() (all []ssh.AuthMethod, err error) {
+	if s.key != "" {
+		signer, err := readKey(s.key, s.passphrase)
 		if err != nil {
-			return settings.Errorf("key", "%v", err)
+			return nil, err
 		}
-		s.proofs = append(s.proofs, ssh.PublicKeys(signer))
+		all = append(all, ssh.PublicKeys(signer))
 	}
 	if s.password != "" { // which many servers ask for only as a question
-		s.proofs = append(s.proofs, ssh.Password(s.password), ssh.KeyboardInteractive(func(_, _ string, questions []string, _ []bool) ([]string, error) {
+		all = append(all, ssh.Password(s.password), ssh.KeyboardInteractive(func(_, _ string, questions []string, _ []bool) ([]string, error) {
 			return slices.Repeat([]string{s.password}, len(questions)), nil
 		}))
 	}
-	return nil
+	return all, nil
 }
 
 func readKey(path, passphrase string) (ssh.Signer, error) {
