@@ -16,17 +16,17 @@ import (
 	"github.com/sheaf-engine/sheaf/internal/testkit/sshtest"
 )
 
-// A relay takes batches from a server and gives it their records, which a consumer takes as they appear.
-type relay struct {
+// A transfer takes batches from a server and gives it their records, which a consumer takes as they appear.
+type transfer struct {
 	*app
 	server    *sshtest.Server
 	inputs    int
 	want, got []string
 }
 
-func newRelay(t *testing.T) *relay {
+func newTransfer(t *testing.T) *transfer {
 	s := sshtest.For(t, "")
-	r := &relay{server: s, app: newApp(t, fmt.Sprintf(`
+	r := &transfer{server: s, app: newApp(t, fmt.Sprintf(`
 receive: {RP: {locations: {In: {sftp: {%s, settle: 0, poll: 20ms, archive: ../done}}}}}
 send: {Out: {filter: true, retry: {interval: 20ms}, sftp: {%s}}}
 `, s.Settings("in"), s.Settings("out")))}
@@ -34,13 +34,13 @@ send: {Out: {filter: true, retry: {interval: 20ms}, sftp: {%s}}}
 	return r
 }
 
-func (r *relay) list(pattern string) []string {
+func (r *transfer) list(pattern string) []string {
 	paths, _ := filepath.Glob(filepath.Join(r.server.Home, pattern))
 	return paths
 }
 
 // offer gives batches of one size the same name, content and time.
-func (r *relay) offer(size int) {
+func (r *transfer) offer(size int) {
 	if name := fmt.Sprint("in/", size, ".xml"); r.list(name) == nil {
 		batch, numbers := invoices(fmt.Sprint(size), size, plain)
 		r.must(dropFile(filepath.Join(r.server.Home, name), batch))
@@ -48,7 +48,7 @@ func (r *relay) offer(size int) {
 	}
 }
 
-func (r *relay) consume() {
+func (r *transfer) consume() {
 	for _, path := range r.list("out/[^.]*") {
 		data := testkit.Read(r, path)
 		if r.must(os.Remove(path)); len(data) == 0 || !wholeRecords.Match(data) {
@@ -58,7 +58,7 @@ func (r *relay) consume() {
 	}
 }
 
-func (r *relay) count() {
+func (r *transfer) count() {
 	r.consume()
 	if slices.Sort(r.got); !slices.Equal(r.got, slices.Sorted(slices.Values(r.want))) || r.totals() != fmt.Sprint(len(r.want), 0, 0, 0) {
 		r.Errorf("got %d records, want %d; the totals are %s\n%s", len(r.got), len(r.want), r.totals(), r.sheaf("messages --state suspended --limit 3", 0).stdout)
@@ -71,7 +71,7 @@ func (r *relay) count() {
 func TestSFTPThroughKillsCutsAndRestartsLosesAndDoublesNothing(t *testing.T) {
 	t.Parallel()
 	testkit.Seeds(t, 2, func(t *testing.T, random testkit.Random) {
-		r := newRelay(t)
+		r := newTransfer(t)
 		s := r.start()
 		for range 16 {
 			for range 3 {
@@ -102,7 +102,7 @@ func TestSFTPThroughKillsCutsAndRestartsLosesAndDoublesNothing(t *testing.T) {
 }
 
 func killSFTPAt(t *testing.T, binary, point string) {
-	r := newRelay(t)
+	r := newTransfer(t)
 	for round, arrival := range []int{1, 3, 2} {
 		r.offer(2)
 		r.offer(9)
