@@ -61,16 +61,6 @@ func runPosts(url, path string) error {
 	})
 }
 
-// beside is a row of sheaf and a plain loop.
-func (b *bench) beside(what string, ours job, peer string, theirs job) {
-	r := b.measureJobs(ours, theirs)
-	memory := r[0].memory()
-	if !strings.HasPrefix(ours.command, "sheaf") { // which would be the client's
-		memory = ""
-	}
-	b.row(what, r[0].String(), memory, peer+": "+r[1].String(), fmt.Sprintf("**%.2fx**", r[1].wall.Seconds()/r[0].wall.Seconds()))
-}
-
 func (b *bench) httpRows() {
 	journal, err := os.OpenFile(filepath.Join(b.work, "journal"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 	if b.err = cmp.Or(b.err, err); err != nil {
@@ -91,7 +81,7 @@ func (b *bench) httpRows() {
 	listens := b.settings("listen", fmt.Sprintf("schemas: [../schemas]\nreceive: {RP: {locations: {L: {http: {listen: %q, anonymous: true}}}}}\n"+
 		"send: {P: {filter: true, state: stopped, file: %s}}\n", probe.Listener.Addr(), appended))
 	receive := func(what, input string, records int) {
-		b.beside(what, job{
+		b.besideLoop(what, job{
 			"rm -rf app && mkdir app && cp " + listens + " app/sheaf.yaml && sync && { sheaf run app >app/log 2>&1 & echo $! >pid; } && " +
 				"timeout 60 sh -c 'until grep -q started app/log; do sleep 0.1; done'",
 			fmt.Sprintf(`"$SELF" %s %s %s`, postCommand, probe.URL, input),
@@ -106,6 +96,6 @@ func (b *bench) httpRows() {
 	sends := b.settings("request", fmt.Sprintf("schemas: [../schemas]\nreceive: {RP: {locations: {L: {file: {path: in}}}}}\n"+
 		"send: {P: {filter: true, concurrency: %d, http: {url: %q}}}\n", inFlight, server.URL))
 	b.shell("sleep 1")
-	b.beside(fmt.Sprintf("HTTP: split and send %d orders, %d at once", some, inFlight), dropped(sends, few, some),
+	b.besideLoop(fmt.Sprintf("HTTP: split and send %d orders, %d at once", some, inFlight), dropped(sends, few, some),
 		"`net/http` loop", job{command: fmt.Sprintf(`"$SELF" %s %s %s`, postCommand, server.URL, lines)})
 }

@@ -17,7 +17,10 @@ import (
 const bareCommand = "bare-files"
 
 // subcommands are jobs that are written in Go, which the benchmark runs itself to time.
-var subcommands = map[string]func(a, b string) error{apiCommand: runAPI, bareCommand: runBare, commitsCommand: runCommits, invoicesCommand: runInvoices}
+var subcommands = map[string]func(a, b string) error{
+	apiCommand: runAPI, bareCommand: runBare, commitsCommand: runCommits, invoicesCommand: runInvoices,
+	postCommand: runPosts, sftpCommand: runSFTP,
+}
 
 func main() {
 	log.SetFlags(0)
@@ -34,7 +37,7 @@ func main() {
 	flag.IntVar(&b.runs, "runs", 5, "runs of each command, of which the median counts")
 	flag.Float64Var(&b.scale, "scale", 1, "multiplies the size of the inputs")
 	only := flag.String("only", "", "run only the tables whose names match: "+
-		"peers, shapes, jobs, flat, validate, engine, groups, sql, postgres, hosts, console, maps, stylesheets, scripts, oracle, verdicts, growth")
+		"peers, shapes, jobs, flat, validate, engine, groups, sql, postgres, hosts, adapters, console, maps, stylesheets, scripts, oracle, verdicts, growth")
 	flag.Parse()
 	if b.peers == "" {
 		b.peers = filepath.Join(b.work, "peers")
@@ -61,7 +64,7 @@ func (b *bench) run(only string) error {
 		{"console", b.consoleTable},
 		{"postgres", b.postgresTable}, {"hosts", b.hostsTable},
 		{"flat", b.flatTable}, {"validate", b.validateTable}, {"maps", b.mapsTable}, {"stylesheets", b.stylesheetsTable},
-		{"scripts", b.scriptsTable}, {"oracle", b.oracleTable}, {"verdicts", b.verdictsTable}, {"growth", b.growthTable},
+		{"scripts", b.scriptsTable}, {"oracle", b.oracleTable}, {"verdicts", b.verdictsTable}, {"growth", b.growthTable}, {"adapters", b.adaptersTable},
 	} {
 		if wanted.MatchString(table.name) && b.err == nil {
 			table.print()

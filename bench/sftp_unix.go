@@ -83,7 +83,7 @@ func (b *bench) sftpRows() {
 	fetches := b.app("fetch", "sftp: {"+s.Settings("in")+", settle: 0}", everything, appended)
 	receive := func(what, inputs string, records int) {
 		fill := empty + `mkdir "$REMOTE/in" && ln -t "$REMOTE/in" ` + inputs + " && rm -rf app fetched && mkdir app && cp " + fetches + " app/sheaf.yaml && sync"
-		b.beside(what, job{fill, runOnce, fmt.Sprintf("[ $(wc -l < app/out/all.xml) = %d ]", records)}, peer, job{before: fill, command: loop + `""`})
+		b.besideLoop(what, job{fill, runOnce, fmt.Sprintf("[ $(wc -l < app/out/all.xml) = %d ]", records)}, peer, job{before: fill, command: loop + `""`})
 	}
 	many, some := b.scaled(1_000_000), b.scaled(5000)
 	few := b.input("orders", some)
@@ -94,6 +94,6 @@ func (b *bench) sftpRows() {
 	ours := dropped(b.settings("upload", "schemas: [../schemas]\nreceive: {RP: {locations: {L: {file: {path: in}}}}}\n"+
 		"send: {P: {filter: true, sftp: {"+s.Settings("out")+"}}}\n"), few, some)
 	ours.before = empty + ours.before
-	b.beside(fmt.Sprintf("SFTP: split %d orders, and write, sync and rename a file for each", some), ours,
+	b.besideLoop(fmt.Sprintf("SFTP: split %d orders, and write, sync and rename a file for each", some), ours,
 		peer, job{before: empty + "sync", command: loop + b.derive(few+".lines", split+few)})
 }

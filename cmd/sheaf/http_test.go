@@ -74,7 +74,8 @@ send:
 			t.Fatalf("got %s, want %s", got, want)
 		}
 	}
-	batch, _ := invoices("\xE9", 3, func(i int) (string, string) { return "C", []string{"1", "bad", "3"}[i-1] })
+	batch, _ := invoices("é", 3, func(i int) (string, string) { return "C", []string{"1", "bad", "3"}[i-1] })
+	batch = strings.ReplaceAll(batch, "é", "\xE9")
 	expect(`202 "records":3,"suspended":1,"cause":"`, batch, "a")
 	expect(`202 "suspended":1,"cause":"`+url+`:1:`, batch[:40], "b")
 	expect(`422 another body`, batch+" ", "a")
@@ -85,7 +86,7 @@ send:
 	}
 
 	a.sheaf("stop RP/Web", 0)
-	if status := s.stop(syscall.SIGTERM); status != 0 || strings.Contains(s.log.String(), "s3cret") {
+	if status := s.stop(syscall.SIGTERM); status != 0 || strings.Contains(s.log.String(), "s3cret") || strings.Contains(s.log.String(), "can match") {
 		t.Fatalf("it stopped with %d", status)
 	}
 	a.start()

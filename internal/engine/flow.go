@@ -31,7 +31,7 @@ func (l *location) arrival() *message.Message {
 // gets says how likely a subscription is to match an arrival.
 func (s *subscription) gets(arrival *message.Message) filter.Chance {
 	return s.filter.Chance(arrival, filter.Filter{}, func(p *message.Property) filter.Fact {
-		if isRoute(p) || strings.HasPrefix(p.Key, "Sheaf.") || p.Name.Space == ownNamespace {
+		if isRoute(p) || strings.HasPrefix(p.Key, "Sheaf.") || p.Name.Space == ownNamespace && p.Stored() {
 			return filter.Given
 		}
 		return filter.Kept
@@ -62,7 +62,7 @@ func (s *subscription) feeds(to *subscription) filter.Chance {
 			return filter.Given
 		case p != nil && (isType && p.retypes || slices.Contains(p.sets, property)):
 			return filter.Changed
-		case a != nil && (isType || !slices.Contains(slices.Concat(message.System, a.correlate, a.envelope.Properties), property)):
+		case a != nil && (isType || property.Stored() && !slices.Contains(slices.Concat(message.System, a.correlate, a.envelope.Properties), property)):
 			return filter.Given
 		}
 		return filter.Kept
