@@ -108,7 +108,11 @@ func (t *transcript) String() string {
 func (a *app) start() *service { return a.startWith("sheaf") }
 
 func (a *app) startWith(binary string, env ...string) *service {
-	s := &service{Cmd: exec.CommandContext(a.Context(), binary, "run", a.dir)}
+	return a.serve(exec.CommandContext(a.Context(), binary, "run", a.dir), env...)
+}
+
+func (a *app) serve(cmd *exec.Cmd, env ...string) *service {
+	s := &service{Cmd: cmd}
 	s.Stderr, s.Env = &s.log, append(os.Environ(), env...)
 	a.must(s.Start())
 	a.Cleanup(func() {

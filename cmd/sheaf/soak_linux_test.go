@@ -3,7 +3,10 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
+	"os/exec"
 	"strconv"
 	"strings"
 	"syscall"
@@ -78,7 +81,8 @@ func TestResourcesLevelOff(t *testing.T) {
 	t.Parallel()
 	n := newNight(t, "retention: 1s\n", testkit.Seed(1))
 	n.makeDatabases()
-	s := n.start()
+	console := testkit.FreeAddress(t)
+	s := n.serve(exec.CommandContext(t.Context(), "sheaf", "run", n.dir, "--console", console))
 	var seen []usage
 	for range 4 {
 		n.r = testkit.Seed(1)
@@ -86,27 +90,36 @@ func TestResourcesLevelOff(t *testing.T) {
 			n.offer()
 		}
 		n.awaitPurged()
-		seen = append(seen, n.usageOf(s))
+		seen = append(seen, n.usageOf(s, console))
 	}
 	t.Logf("after each quarter of %d records: %+v", n.records, seen)
-	if was, is := seen[1], seen[3]; is.Descriptors > was.Descriptors+4 || is.PeakMB > 2*was.PeakMB || is.StoreMB > 2*was.StoreMB+2 {
+	// The margins are for pools that fill late. A leak for each batch would be several times as much.
+	if was, is := seen[1], seen[3]; is.Descriptors > was.Descriptors+20 || is.Goroutines > was.Goroutines+20 ||
+		is.PeakMB > 2*was.PeakMB || is.StoreMB > 2*was.StoreMB+2 {
 		t.Error("something keeps growing")
 	}
 	s.stop(syscall.SIGTERM)
 	n.finishAndCount()
 }
 
-type usage struct{ PeakMB, Descriptors, StoreMB int }
+type usage struct{ PeakMB, Descriptors, Goroutines, StoreMB int }
 
-func (n *night) usageOf(s *service) (u usage) {
+func (n *night) usageOf(s *service, console string) usage {
 	proc := fmt.Sprint("/proc/", s.Process.Pid)
-	var peakKB int
-	_, peak, _ := strings.Cut(string(testkit.Read(n.T, proc+"/status")), "VmHWM:")
-	_, err := fmt.Sscan(peak, &peakKB)
-	n.must(err)
+	numberAfter := func(text []byte, label string) (number int) {
+		_, rest, _ := strings.Cut(string(text), label)
+		_, err := fmt.Sscan(rest, &number)
+		n.must(err)
+		return number
+	}
 	open, err := os.ReadDir(proc + "/fd")
 	n.must(err)
 	store, err := os.Stat(n.path(".sheaf/messagebox.db"))
 	n.must(err)
-	return usage{peakKB >> 10, len(open), int(store.Size() >> 20)}
+	answer, err := http.Get("http://" + console + "/metrics")
+	n.must(err)
+	defer answer.Body.Close()
+	metrics, err := io.ReadAll(answer.Body)
+	n.must(err)
+	return usage{numberAfter(testkit.Read(n.T, proc+"/status"), "VmHWM:") >> 10, len(open), numberAfter(metrics, "\nsheaf_goroutines"), int(store.Size() >> 20)}
 }
