@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -253,16 +254,21 @@ func TestMovedStoreGoesOnWhereItStopped(t *testing.T) {
 	s.stop(syscall.SIGKILL)
 	const everything = "messages --limit 0 --json"
 	before, settings := tr.totals()+tr.sheaf(everything, 0).stdout, testkit.Read(t, tr.path("sheaf.yaml"))
-	opens := func(url string) bool {
-		box, err := messagebox.Open(url)
-		return err == nil && box.Close() == nil
+	hasMessages := func(store string) bool {
+		box, err := messagebox.Open(store)
+		if err != nil {
+			return false
+		}
+		groups, err := box.GroupCounts()
+		tr.must(errors.Join(err, box.Close()))
+		return groups.Open+groups.Suspended > 0
 	}
-	for answers := 8; ; answers += 1 + answers/8 { // each try gets further
+	for answers := 20; ; answers += answers / 4 { // each try gets further
 		line.CutAfter(answers)
 		got := move(-1, "--to", line.URL)
 		if line.CutAfter(0); got.status == 0 {
 			break
-		} else if answers > 60 && opens(tr.path(".sheaf")) && opens(line.URL) {
+		} else if hasMessages(tr.path(".sheaf")) && hasMessages(line.URL) {
 			t.Fatalf("after %+v, both can be used", got)
 		}
 	}

@@ -50,7 +50,7 @@ func newEngine(r *run, box *messagebox.Box) *engine {
 		} else if l.listener != nil {
 			e.addInbox(l)
 			d := e.duties[len(e.duties)-1]
-			if d.endless = true; l.adapter == "HTTP" {
+			if d.endless = true; l.HTTP != nil {
 				d.placement = everyHost
 			}
 		}

@@ -28,7 +28,9 @@ func (e *engine) coordinate(ctx context.Context) error {
 			}
 		}
 		var soon <-chan time.Time
-		if wanting || err != nil || e.once && e.idle() {
+		if err != nil {
+			soon = time.After(500 * time.Millisecond)
+		} else if wanting || e.once && e.idle() {
 			soon = time.After(50 * time.Millisecond)
 		}
 		select {
@@ -52,6 +54,9 @@ func (e *engine) hear(n messagebox.News) {
 			e.wakePort(port)
 		}
 		return
+	}
+	if v := e.survey.Load(); v != nil && len(v.Hosts) > 1 { // others may have made room
+		e.madeProgress()
 	}
 	e.stir()
 	nudge(e.operated)
@@ -85,7 +90,8 @@ func (e *engine) reconcile(ctx context.Context) (wanting bool, err error) {
 				return false, err
 			}
 		}
-		if holder := v.Held[u.name]; u.state == vacant && mine && (u.shared || holder == "" || holder == e.host.ID) {
+		anothers := func(p *post) bool { return v.Held[p.name] != "" && v.Held[p.name] != e.host.ID }
+		if u.state == vacant && mine && (u.shared || !slices.ContainsFunc(u.posts, anothers)) {
 			free = append(free, u)
 		}
 	}
@@ -184,6 +190,7 @@ func (f *finish) reached(e *engine, wanting bool, unsurveyed error) error {
 	if f.quiet = quiet; quiet {
 		f.serial = v.Serial
 		e.wakeAll()
+		e.madeProgress()
 	}
 	return nil
 }

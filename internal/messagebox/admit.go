@@ -134,12 +134,11 @@ func (b *Box) Admitted(a *Attempt) (map[message.InterchangeID]Positions, error) 
 	return all, b.read(func(s *session) {
 		for interchange, span := range spans {
 			var runs, p Positions
-			for range s.rows("SELECT positions FROM deliveries WHERE stage = 'aggregate' AND (attempt = '"+parked+"' OR state = 'consumed') "+
-				"AND interchange = ? AND port = ? AND last >= ? AND first < ?", with(interchange, a.Port, span.From, span.To), &p) {
-				runs = append(runs, p...)
-			}
-			all[interchange] = Merge(runs)
+			s.ask("SELECT positions FROM deliveries WHERE stage = 'aggregate' AND (attempt = '"+parked+"' OR state = 'consumed') "+
+				"AND interchange = ? AND port = ? AND last >= ? AND first < ?", with(interchange, a.Port, span.From, span.To), with(&p), func() { runs = append(runs, p...) })
+			s.then(func() { all[interchange] = Merge(runs) })
 		}
+		s.drain()
 	})
 }
 

@@ -148,6 +148,11 @@ func (s *session) deliveries(where string, args ...any) func(yield func(Delivery
 	}
 }
 
+// askDelivery fills in a delivery, by the next drain.
+func (s *session) askDelivery(id int64, d *Delivery) {
+	s.ask("SELECT "+deliveryColumns+", id FROM deliveries WHERE id = ?", with(id), append(d.fields(), &d.id), nil)
+}
+
 // put writes a delivery, over the row with its id if it has one. For operators, the row has its Kind,
 // its way, and a stamp: the serial number at which it came to its state, which a retry does not change.
 func (s *session) put(d Delivery, now time.Time) {

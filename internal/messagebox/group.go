@@ -202,11 +202,15 @@ func (s *session) unpark(groups []*Group, now time.Time, divide func(like Delive
 		s.forgetPieces(g)
 	}
 	for _, id := range slices.Sorted(maps.Keys(byDelivery)) {
-		whole := s.delivery(id)
-		rest, like := whole, whole
-		rest.Positions, like.attempt = whole.Positions.Minus(merge(byDelivery[id])), ""
-		s.replace(&whole, append([]Delivery{rest}, divide(like, byDelivery[id])...), now) // what stays keeps its id
+		var whole Delivery
+		s.askDelivery(id, &whole)
+		s.then(func() {
+			rest, like := whole, whole
+			rest.Positions, like.attempt = whole.Positions.Minus(merge(byDelivery[id])), ""
+			s.replace(&whole, append([]Delivery{rest}, divide(like, byDelivery[id])...), now) // what stays keeps its id
+		})
 	}
+	s.drain()
 }
 
 func merge(portions []portion) Positions {

@@ -45,30 +45,48 @@ func (a *stretch) before(b *stretch) bool {
 	) < 0
 }
 
-// stretches returns the members of groups, a group at a time and each in order.
-func (s *session) stretches(groups []*Group) (all []stretch) {
+// holders reads those of the deliveries that pieces are in, by ID.
+func (s *session) holders(pieces [][]piece) map[int64]*holder {
 	type form struct {
 		chunk int64
 		trail message.Trail
 		copy  int
 	}
 	holders, byForm := map[int64]*holder{}, map[form]*holder{} // groups that were suspended have a delivery each
-	var buffer []stretch
-	for _, g := range groups {
-		left := buffer[:0]
-		for _, p := range s.pieces(g) {
-			h := holders[p.delivery]
-			if h == nil {
-				d := s.delivery(p.delivery)
-				f := form{d.chunk.id, d.Trail, d.Copy}
-				if h = byForm[f]; h == nil {
-					h = &holder{Delivery: d}
-					s.row("SELECT root, place FROM interchanges WHERE id = ?", with(h.Interchange), &h.origin.Root, asJSON[[]int64]{&h.origin.Place})
-					byForm[f] = h
-				}
-				holders[p.delivery] = h
+	for _, ofGroup := range pieces {
+		for _, p := range ofGroup {
+			if holders[p.delivery] != nil {
+				continue
 			}
-			left = append(left, stretch{g, h, p.positions})
+			h := new(holder)
+			holders[p.delivery] = h
+			s.askDelivery(p.delivery, &h.Delivery)
+			s.then(func() {
+				if f := (form{h.chunk.id, h.Trail, h.Copy}); byForm[f] != nil {
+					holders[p.delivery] = byForm[f]
+				} else {
+					byForm[f] = h
+					s.ask("SELECT root, place FROM interchanges WHERE id = ?", with(h.Interchange), with(&h.origin.Root, asJSON[[]int64]{&h.origin.Place}), nil)
+				}
+			})
+		}
+	}
+	s.drain()
+	return holders
+}
+
+// stretches returns the members of groups, a group at a time and each in order.
+func (s *session) stretches(groups []*Group) (all []stretch) {
+	pieces := make([][]piece, len(groups))
+	for i, g := range groups {
+		pieces[i] = s.pieces(g)
+	}
+	holders := s.holders(pieces)
+	var buffer []stretch
+	for i := 0; i < len(groups) && s.err == nil; i++ {
+		g, left := groups[i], buffer[:0]
+		for _, p := range pieces[i] {
+			left = append(left, stretch{g, holders[p.delivery], p.positions})
 		}
 		buffer = left
 		sort.SliceStable(left, func(i, j int) bool { return left[i].before(&left[j]) })

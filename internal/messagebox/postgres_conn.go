@@ -263,11 +263,18 @@ func (q *question) answer(skew int64) error {
 }
 
 func (c *postgresConn) exec(query string, args []any) error {
-	_, err := c.enqueue(query, args)
-	if err == nil && (c.queued >= 512 || c.length >= 128<<10) {
-		_, err = c.flush()
+	if _, err := c.enqueue(query, args); err != nil {
+		return err
 	}
-	return err
+	return c.spill()
+}
+
+// spill sends a batch that has grown large.
+func (c *postgresConn) spill() error {
+	if c.queued < 512 && c.length < 128<<10 {
+		return nil
+	}
+	return c.wait()
 }
 
 func (c *postgresConn) count(query string, args []any) (int64, error) {
@@ -285,7 +292,7 @@ func (c *postgresConn) ask(query string, args, dest []any, yield func() bool) er
 		return fmt.Errorf("expected %d columns but found %d", len(dest), len(s.Fields))
 	}
 	c.asked = append(c.asked, question{statement: s, index: c.queued - 1, dest: dest, yield: yield})
-	return nil
+	return c.spill()
 }
 
 func (c *postgresConn) owes() bool { return len(c.asked) > 0 }

@@ -115,7 +115,7 @@ func (s *session) rows(query string, args []any, dest ...any) func(yield func() 
 	}
 }
 
-// ask is for a query of a transaction whose answer can wait, so that many share a round trip. It calls each,
+// ask is for a query whose answer can wait, so that many share a round trip. It calls each,
 // unless that is nil, for every row, at the latest in drain. Each must run no statement: that is for then.
 func (s *session) ask(query string, args, dest []any, each func()) {
 	if s.ready() {
@@ -140,7 +140,7 @@ func (s *session) then(next func()) {
 }
 
 func (s *session) drain() {
-	for s.err == nil && (len(s.after) > 0 || s.conn.owes()) {
+	for s.err == nil && s.conn != nil && (len(s.after) > 0 || s.conn.owes()) {
 		s.err = s.conn.wait()
 		ready := s.after
 		s.after = nil

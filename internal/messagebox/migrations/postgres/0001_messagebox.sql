@@ -28,7 +28,7 @@ CREATE TABLE interchanges (
     received   BIGINT NOT NULL,
     records    BIGINT NOT NULL
 );
-CREATE INDEX interchanges_unpublished ON interchanges (state) WHERE state <> 'published';
+CREATE INDEX interchanges_unpublished ON interchanges (state, id) WHERE state <> 'published';
 CREATE INDEX interchanges_by_root ON interchanges (root, id) WHERE root <> '';
 
 CREATE TABLE receipts (
@@ -143,7 +143,7 @@ CREATE TABLE message_groups (
     spilled     BOOLEAN NOT NULL
 );
 CREATE UNIQUE INDEX groups_by_correlation ON message_groups (aggregator, correlation) WHERE correlation <> '';
-CREATE INDEX groups_by_due ON message_groups (aggregator, state, due);
+CREATE INDEX groups_by_due ON message_groups (aggregator, state, due, id);
 CREATE INDEX groups_by_origin ON message_groups (aggregator, origin) WHERE whole AND state = 'open';
 
 CREATE TABLE members (
@@ -157,5 +157,5 @@ ALTER TABLE chunks ALTER context SET STORAGE EXTERNAL, ALTER data SET STORAGE EX
 ALTER TABLE parts ALTER data SET STORAGE EXTERNAL;
 
 -- A queue's dead rows lie at its head, so they must go long before they are a fifth of the table.
-ALTER TABLE deliveries SET (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 2000);
+ALTER TABLE deliveries SET (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 2000, autovacuum_analyze_scale_factor = 0.02);
 ALTER TABLE message_groups SET (fillfactor = 70);
