@@ -3,7 +3,6 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -88,10 +87,15 @@ func TestHostsThatStartTogetherShareOneBatch(t *testing.T) {
 	a.dropInvoices("a", 600)
 	a.awaitTotals("600 0 0 0")
 	db.Expect("SELECT count(*), count(DISTINCT number), count(DISTINCT host) FROM t_slow", "600|600|3")
+	var owned []string
 	for _, s := range hosts {
-		if h := a.host(s); len(h.Owns) == 0 || !slices.Equal(h.Shares, []string{"send port Slow"}) {
+		h := a.host(s)
+		if owned = append(owned, h.Owns...); len(h.Owns) > 1 || !slices.Equal(h.Shares, []string{"send port Slow"}) {
 			t.Errorf("%+v", h)
 		}
+	}
+	if slices.Sort(owned); !slices.Equal(owned, []string{"receive location RP/Drop", "receive port RP"}) {
+		t.Errorf("they own %q", owned)
 	}
 }
 
@@ -146,21 +150,21 @@ send: {Out: {filter: true, file: {path: out}}}`)
 }
 
 func TestRollingChangeSuspendsOnlyWhatNoHostHas(t *testing.T) {
-	a := sharedApp(t, dropFolder+"send: {Old: {filter: true, state: stopped, file: {path: out}}}")
+	a := sharedApp(t, dropFolder+"send: {Old: {filter: true, state: stopped, file: {path: out, name: all, mode: append}}}")
 	old := a.start()
 	a.dropInvoices("a", 3)
 	a.awaitTotals("0 3 0 0")
-	settings := testkit.Read(t, a.path("sheaf.yaml"))
-	a.must(os.WriteFile(a.path("sheaf.yaml"), bytes.Replace(settings, []byte("Old:"), []byte("New:"), 1), 0o600))
-	changed := a.start()
-	a.awaitHosts(changed)
-	a.sheaf("run --once", 0) // which has the location and the strays, with the new settings
-	a.owner("ports that are gone", old, changed)
-	if a.totals() != "0 3 0 0" {
+	settings := strings.NewReplacer("Old:", "New:", "path: in}", "path: in/new}").Replace(string(testkit.Read(t, a.path("sheaf.yaml"))))
+	a.must(os.WriteFile(a.path("sheaf.yaml"), []byte(settings), 0o600))
+	a.dropInvoices("new/b", 2)
+	a.sheaf("run --once", 0) // a host that lacks Old, after which the only one left lacks New
+	a.owner("send port Old", old)
+	if time.Sleep(300 * time.Millisecond); a.totals() != "0 5 0 0" {
 		t.Fatalf("while the old host runs, the totals are %s", a.totals())
 	}
+	a.awaitHosts(a.start())
 	old.stop(syscall.SIGTERM)
-	a.awaitTotals("0 0 3 0")
+	a.awaitTotals("0 2 3 0")
 }
 
 func TestAnotherApplicationIsRefusedTheSameStore(t *testing.T) {

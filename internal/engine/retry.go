@@ -75,6 +75,9 @@ func (s *sender) divide(d messagebox.Delivery, messages []*adapter.Message) (o m
 func (s *sender) fateOf(d *messagebox.Delivery, m *adapter.Message) fate {
 	if errors.Is(m.Err, adapter.ErrNotTried) {
 		return fate{verdict: unchanged}
+	} else if lost := m.Err; errors.Is(lost, messagebox.ErrUnreachable) && adapter.KindOf(lost) != adapter.InDoubt { // while a large body was read
+		s.settled = func() error { return lost }
+		return fate{verdict: unchanged}
 	}
 	kind, hasBackup := adapter.KindOf(m.Err), s.port.backup != nil && s.transport != s.port.backup
 	switch {

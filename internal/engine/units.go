@@ -70,6 +70,8 @@ func (p *sendPort) placement() placement {
 		return withStrays
 	case p.Ordered || p.Rate > 0 || p.Concurrency == 1 && !p.Has("concurrency"):
 		return oneHost
+	case slices.ContainsFunc(p.transports(), func(t *transport) bool { return t.folder != nil && t.folder.MayClash() }):
+		return oneHost // on NFS, the second host's file might replace the first's
 	}
 	return everyHost
 }

@@ -73,16 +73,20 @@ func (b *Box) Hosts() (hosts []HostReport, err error) {
 		return nil, nil
 	}
 	err = b.snapshot(func(s *session) {
-		for _, p := range s.peers() {
-			hosts = append(hosts, p.HostReport)
+		type holding struct{ name, sharer, host string }
+		held, row := map[holding]bool{}, holding{}
+		for range s.rows("SELECT name, sharer, host FROM leases", nil, &row.name, &row.sharer, &row.host) {
+			held[row] = true
 		}
-		var name, sharer, host string
-		for range s.rows("SELECT name, sharer, host FROM leases ORDER BY name", nil, &name, &sharer, &host) {
-			if i := slices.IndexFunc(hosts, func(h HostReport) bool { return h.ID == host }); i >= 0 && sharer == "" {
-				hosts[i].Owns = append(hosts[i].Owns, name)
-			} else if i >= 0 {
-				hosts[i].Shares = append(hosts[i].Shares, name)
+		for _, p := range s.peers() {
+			for _, name := range p.Offer.Posts {
+				if held[holding{name, "", p.ID}] {
+					p.Owns = append(p.Owns, name)
+				} else if held[holding{name, p.ID, p.ID}] {
+					p.Shares = append(p.Shares, name)
+				}
 			}
+			hosts = append(hosts, p.HostReport)
 		}
 	})
 	return hosts, err
@@ -140,8 +144,10 @@ func (b *Box) Join(offer Offer) (*Host, error) {
 		for slot = rand.Int64N(message.Slots); slices.ContainsFunc(peers, func(p Peer) bool { return p.slot == slot }); {
 			slot = (slot + 1) % message.Slots
 		}
-		if len(peers) == 0 { // times that were missed while no host ran are not made up
+		if len(peers) == 0 {
 			s.exec("DELETE FROM leases")
+		} else if !offer.Again && !slices.ContainsFunc(peers, func(p Peer) bool { return p.connected }) {
+			s.exec("UPDATE leases SET due = 0") // times that were missed while no host ran are not made up
 		}
 		if !offer.Again {
 			s.exec("UPDATE counters SET posts = ?", asJSON[[]string]{&offer.Posts})
@@ -185,6 +191,7 @@ func (s *session) dismiss(id string) {
 	s.exec("UPDATE interchanges SET state = 'discarded' WHERE state <> 'published' AND state = 'storing' AND host = ?", id)
 	// The last host's troubles stay for status to show.
 	s.exec("DELETE FROM leases WHERE host = '' AND sharer <> '' AND EXISTS (SELECT 1 FROM hosts)")
+	s.exec("UPDATE leases SET trouble = '' WHERE host = '' AND trouble <> '' AND EXISTS (SELECT 1 FROM hosts)")
 }
 
 func (s *session) dismissAll() {
