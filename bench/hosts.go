@@ -36,17 +36,16 @@ func (b *bench) postgresTable() {
 	defer b.shell("rm -rf app out")
 	records := b.scaled(1_000_000)
 	orders, toOneFile := b.input("orders", records), b.app("append", "file: {path: in}", everything, appended)
-	b.header("Job", "On PostgreSQL", "Memory", "On SQLite", "Beside")
-	both := func(what string, j job) {
-		r := b.measureJobs(onPostgres(j), j)
-		b.row(what, r[0].String(), r[0].memory(), r[1].String(), "")
+	b.header("Job", "On PostgreSQL", "Memory", "The server's CPU, log and space", "On SQLite", "Beside")
+	both := func(what string, j job, peer ...job) {
+		r, beside := b.measureJobs(append([]job{onPostgres(j), j}, peer...)...), ""
+		if len(peer) > 0 {
+			beside = fmt.Sprintf("`jetstream-relay`: %s, **%.2fx**", r[2], r[2].wall.Seconds()/r[0].wall.Seconds())
+		}
+		b.row(what, r[0].String(), r[0].memory(), b.serverCost(onPostgres(j)), r[1].String(), beside)
 	}
 	headline, relay := b.headline(records)
-	r := b.measureJobs(onPostgres(headline), headline, relay)
-	b.row(fmt.Sprintf("%d orders to an appended file", records), r[0].String(), r[0].memory(), r[1].String(),
-		fmt.Sprintf("`jetstream-relay`: %s, **%.2fx**", r[2], r[2].wall.Seconds()/r[0].wall.Seconds()))
-	b.row("The same: space in the database", b.answer(psql("SELECT pg_size_pretty(sum(pg_total_relation_size(oid))) FROM pg_class "+
-		"WHERE relkind = 'r' AND relnamespace = 'sheaf'::regnamespace")), "", "", "the input: "+b.megabytes(orders))
+	both(fmt.Sprintf("%d orders to an appended file", records), headline, relay)
 	files := records / 100
 	both(fmt.Sprintf("%d one-record files to an appended file", files), dropped(toOneFile, b.singles(files)+"/*", files))
 	groups := max(1, records/10)
@@ -55,9 +54,21 @@ func (b *bench) postgresTable() {
 	b.shell("sleep 1")
 	both("Start with no store, deliver three orders, stop", dropped(toOneFile, three, 3))
 
-	b.shell("rm -rf app && mkdir -p app/in app/out && cp " + b.app("prompt", "file: {path: in, settle: 0}", everything, "{path: out}") + " app/sheaf.yaml" + onPostgres(job{}).before)
+	prompt := b.app("prompt", "file: {path: in, settle: 0}", everything, "{path: out}")
+	b.shell(onPostgres(job{before: "rm -rf app && mkdir -p app/in app/out && cp " + prompt + " app/sheaf.yaml"}).before)
 	median, worst := b.latency(b.input("orders", 1))
-	b.row("From drop to delivery when idle, with `settle: 0`", median.String(), "", "", "slowest of 100: "+worst.String())
+	b.row("From drop to delivery when idle, with `settle: 0`", median.String(), "", "", "", "slowest of 100: "+worst.String())
+}
+
+// serverCost runs a job once more, to see what it asks of PostgreSQL.
+func (b *bench) serverCost(j job) string {
+	// The server's first process is given the times of those that have ended.
+	ticks := `$(sleep 0.2; first=$(head -n 1 "$(` + psql("SHOW data_directory") + `)/postmaster.pid")
+		cat /proc/[0-9]*/stat 2>/dev/null | awk -v p=$first '$1 == p || $4 == p {n += $14 + $15 + $16 + $17} END {print n}')`
+	return b.answer(fmt.Sprintf(`{ %s && log=$(%s) && { from=%s; true; } && %s && { to=%[3]s; true; }; } >/dev/null && %[5]s`,
+		j.before, psql("SELECT pg_current_wal_lsn()"), ticks, j.command,
+		psql(`SELECT format('%s s, %s MB, %s MB', round(($to - $from) / $(getconf CLK_TCK).0, 2), round((pg_current_wal_lsn() - '$log') / 1e6),
+			round(sum(pg_total_relation_size(oid)) / 1e6)) FROM pg_class WHERE relkind = 'r' AND relnamespace = 'sheaf'::regnamespace`)))
 }
 
 // hostsTable has hosts that are already running share one batch. The target is a table that takes its time over each row.

@@ -135,7 +135,8 @@ func (b *Box) Admitted(a *Attempt) (map[message.InterchangeID]Positions, error) 
 		for interchange, span := range spans {
 			var runs, p Positions
 			s.ask("SELECT positions FROM deliveries WHERE stage = 'aggregate' AND (attempt = '"+parked+"' OR state = 'consumed') "+
-				"AND interchange = ? AND port = ? AND last >= ? AND first < ?", with(interchange, a.Port, span.From, span.To), with(&p), func() { runs = append(runs, p...) })
+				"AND interchange = ? AND port = ? AND last >= ? AND first < ?", with(interchange, a.Port, span.From, span.To),
+				with(&p), func() { runs = append(runs, p...) })
 			s.then(func() { all[interchange] = Merge(runs) })
 		}
 		s.drain()

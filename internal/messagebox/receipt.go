@@ -80,14 +80,15 @@ func (s *session) publish(id message.InterchangeID, doubt string, now time.Time,
 		}
 		s.exec("UPDATE deliveries SET state = replace(state, ?, ''), sequence = ?, changed = ? WHERE interchange = ?", held, s.serial(), millis{&now}, id)
 		d := Delivery{Interchange: id}
-		s.ask("SELECT stage, port, state, kind, records FROM deliveries WHERE interchange = ?", with(id), with(&d.Stage, &d.Port, &d.State, &d.kind, &d.records), func() {
-			if ports[d.Port] = true; d.State == Suspended {
-				s.meter.Suspended += d.records
-			}
-			if d.kind != 0 {
-				s.meter.count(&d, d.records)
-			}
-		})
+		s.ask("SELECT stage, port, state, kind, records FROM deliveries WHERE interchange = ?",
+			with(id), with(&d.Stage, &d.Port, &d.State, &d.kind, &d.records), func() {
+				if ports[d.Port] = true; d.State == Suspended {
+					s.meter.Suspended += d.records
+				}
+				if d.kind != 0 {
+					s.meter.count(&d, d.records)
+				}
+			})
 		for more := doubt != ""; more; {
 			more = s.classify()
 		}

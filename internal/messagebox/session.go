@@ -130,11 +130,11 @@ func (s *session) ask(query string, args, dest []any, each func()) {
 
 // then calls next once all that has been asked is answered, and after those given before it.
 func (s *session) then(next func()) {
-	if s.err != nil {
-		return
-	} else if len(s.after) > 0 || s.conn.owes() {
+	switch {
+	case s.err != nil:
+	case len(s.after) > 0 || s.conn.owes():
 		s.after = append(s.after, next)
-	} else {
+	default:
 		next()
 	}
 }

@@ -50,12 +50,12 @@ func (l *Line) CutAfter(n int) { l.left.Store(int64(n)) }
 func (l *Line) Cuts() int64 { return l.cuts.Load() }
 
 func (l *Line) pass(client net.Conn, address string) {
-	defer client.Close()
+	defer client.Close() //nolint:errcheck // it is being cut
 	server, err := net.Dial("tcp", address)
 	if err != nil {
 		return
 	}
-	defer server.Close()
+	defer server.Close() //nolint:errcheck // likewise
 	go func() {
 		_, _ = io.Copy(server, client) // until either side goes
 		_ = server.Close()
