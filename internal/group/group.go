@@ -14,6 +14,7 @@ import (
 
 	"github.com/sheaf-engine/sheaf/internal/inorder"
 	"github.com/sheaf-engine/sheaf/internal/message"
+	"github.com/sheaf-engine/sheaf/internal/seen"
 )
 
 // Options say how to group.
@@ -27,7 +28,7 @@ type Options struct {
 	Reject func(*message.Chunk) error
 	// MaxSize bounds a group, as it does a record.
 	MaxSize int
-	// Memory, unless zero, replaces the budget of the table and of each sort.
+	// Memory, unless zero, replaces the budget of each sort. The table has twice as much.
 	Memory int
 	Cores  int
 }
@@ -40,8 +41,7 @@ type Gatherer struct {
 	properties []*message.Property
 
 	// Only the worker whose turn it is uses these.
-	ranks           map[string]int64
-	ranksSize       int
+	ranks           seen.Set
 	byRank, byKey   sorter
 	opening, ending []byte // of a merged root
 	rootType        string
@@ -50,7 +50,7 @@ type Gatherer struct {
 // New returns one.
 func New(opts Options) *Gatherer {
 	opts.Memory = cmp.Or(opts.Memory, 24<<20)
-	return &Gatherer{Options: opts, ranks: map[string]int64{}, byRank: sorter{budget: opts.Memory}, byKey: sorter{budget: opts.Memory}}
+	return &Gatherer{Options: opts, byRank: sorter{budget: opts.Memory}, byKey: sorter{budget: opts.Memory}}
 }
 
 // Close frees its temporary files.
@@ -184,15 +184,16 @@ func (c *collector) number(p *message.Property) int {
 
 // add files a stretch, whose value is its key, its shared values and its lines.
 func (g *Gatherer) add(position int64, key, values, lines []byte) error {
-	rank, known := g.ranks[string(key)]
+	digest := seen.DigestOf(key)
+	rank := g.ranks.Place(digest)
 	var head [8 + binary.MaxVarintLen32]byte
 	length := binary.AppendUvarint(head[8:8], uint64(len(key)))
-	if !known && g.ranksSize >= g.Memory {
+	if rank == 0 && !g.ranks.HasRoom(2*g.Memory) {
 		binary.BigEndian.PutUint64(head[:], uint64(position))
 		return g.byKey.add(key, head[:8], length, key, values, lines)
-	} else if !known {
-		rank, g.ranks[string(key)] = position, position
-		g.ranksSize += len(key) + 64
+	} else if rank == 0 {
+		rank = position
+		g.ranks.Add(digest, rank)
 	}
 	binary.BigEndian.PutUint64(head[:], uint64(rank))
 	return g.byRank.add(head[:8], length, key, values, lines)
@@ -200,7 +201,7 @@ func (g *Gatherer) add(position int64, key, values, lines []byte) error {
 
 // rankTheRest gives each key that the table had no room for the position of its first stretch.
 func (g *Gatherer) rankTheRest() error {
-	g.ranks = nil
+	g.ranks.Clear()
 	defer g.byKey.close()
 	next, err := g.byKey.sorted()
 	for key, rank := []byte(nil), make([]byte, 8); err == nil; {

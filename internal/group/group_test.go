@@ -19,7 +19,7 @@ func TestGroupsComeInFirstSeenOrderWithTheirMembersInOrder(t *testing.T) {
 	testkit.Seeds(t, 40, func(t *testing.T, r testkit.Random) {
 		fields, _ := Fields(new(catalog.Catalog), []string{"k"})
 		var rejected int
-		g := New(Options{Fields: fields, MaxSize: 1 << 20, Memory: 1 << (6 + r.IntN(14)), Cores: 1 + r.IntN(3), Reject: func(c *message.Chunk) error {
+		g := New(Options{Fields: fields, MaxSize: 1 << 20, Memory: 1 << (5 + r.IntN(14)), Cores: 1 + r.IntN(3), Reject: func(c *message.Chunk) error {
 			rejected += len(c.Records)
 			return nil
 		}})

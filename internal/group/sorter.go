@@ -38,7 +38,7 @@ type run struct{ offset, length int64 }
 // Each run that is being merged takes a few blocks of memory.
 const (
 	blockSize  = 64 << 10
-	mostMerged = 128
+	mostMerged = 256
 )
 
 func appendEntry(dst, key []byte, value ...[]byte) []byte {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sheaf-engine/sheaf/internal/seen"
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
 	"github.com/sheaf-engine/sheaf/internal/xml/tree"
 )
@@ -13,21 +14,24 @@ import (
 // A table gathers the keys of one constraint within one element, or the IDs of a document.
 type table struct {
 	*constraint
-	depth int // of that element, as an index of frames
-	keySet
-	dangling map[digest]*scan.Error
+	depth    int      // of that element, as an index of frames
+	keys     seen.Set // the line of each
+	dangling map[seen.Digest]*scan.Error
 	// A keyref has the keys of the tables that ended within it, and cannot use those that two of them had.
-	doubled map[digest]bool
+	doubled map[seen.Digest]bool
 }
 
 func (t *table) reset(con *constraint, depth int) {
-	*t = table{constraint: con, depth: depth, keySet: t.emptied()}
+	t.keys.Clear()
+	*t = table{constraint: con, depth: depth, keys: t.keys}
 }
 
+func (t *table) has(key seen.Digest) bool { return t.keys.Place(key) != 0 }
+
 // refer notes a reference to a key that has not been met, with the fault to report if it never is.
-func (t *table) refer(key digest, fault func() *scan.Error) {
+func (t *table) refer(key seen.Digest, fault func() *scan.Error) {
 	if t.dangling == nil {
-		t.dangling = map[digest]*scan.Error{}
+		t.dangling = map[seen.Digest]*scan.Error{}
 	}
 	if t.dangling[key] == nil {
 		t.dangling[key] = fault()
@@ -35,7 +39,7 @@ func (t *table) refer(key digest, fault func() *scan.Error) {
 }
 
 // firstDangling returns the fault of the earliest reference that is not found.
-func (t *table) firstDangling(found func(digest) bool) (first *scan.Error) {
+func (t *table) firstDangling(found func(seen.Digest) bool) (first *scan.Error) {
 	for key, e := range t.dangling {
 		if !found(key) && (first == nil || e.Offset < first.Offset || e.Offset == first.Offset && e.Cause < first.Cause) {
 			first = e
@@ -190,9 +194,9 @@ func (v *Validator) record(t *target) *scan.Error {
 			return nil
 		}
 	}
-	key := digestOf(v.joined)
+	key := seen.DigestOf(v.joined)
 	if tab.refers == nil {
-		if earlier := tab.add(key, t.at.Line()); earlier != 0 {
+		if earlier := tab.keys.Add(key, t.at.Line()); earlier != 0 {
 			return v.fault(t.at, "", tab.Source, "expected a new value for %s %s but found %s, which is also %s; change one",
 				tab.Kind, tab.Name.Local, t.quote(), linesAbove(t.at, earlier))
 		}
@@ -239,11 +243,11 @@ func (v *Validator) closeTables(depth int) *scan.Error {
 	for i := outer; i < len(v.tables); i++ {
 		t := &v.tables[i]
 		if t.refers != nil && !v.partial {
-			if err := t.firstDangling(func(key digest) bool { return t.has(key) && !t.doubled[key] }); err != nil {
+			if err := t.firstDangling(func(key seen.Digest) bool { return t.has(key) && !t.doubled[key] }); err != nil {
 				return err
 			}
 		}
-		for n := 0; t.referred && t.count > 0 && n < outer; n++ {
+		for n := 0; t.referred && n < outer; n++ {
 			if keyref := &v.tables[n]; keyref.refers == t.constraint {
 				keyref.inherit(t)
 			}
@@ -257,24 +261,24 @@ func (v *Validator) closeTables(depth int) *scan.Error {
 }
 
 func (t *table) inherit(inner *table) {
-	for _, taken := range inner.slots {
-		if taken.line == 0 || t.add(taken.key, taken.line) == 0 {
+	for key, line := range inner.keys.All {
+		if t.keys.Add(key, line) == 0 {
 			continue
 		}
 		if t.doubled == nil {
-			t.doubled = map[digest]bool{}
+			t.doubled = map[seen.Digest]bool{}
 		}
-		t.doubled[taken.key] = true
+		t.doubled[key] = true
 	}
 }
 
 // noteIDs enters the IDs and references of the value that was last read.
 func (v *Validator) noteIDs(at scan.Position, attribute string, f *frame) *scan.Error {
 	for _, use := range v.names {
-		key := digestOf(use.name)
+		key := seen.DigestOf(use.name)
 		if use.role == identifies {
 			delete(v.ids.dangling, key)
-			if earlier := v.ids.add(key, at.Line()); earlier != 0 {
+			if earlier := v.ids.keys.Add(key, at.Line()); earlier != 0 {
 				return v.fault(at, attribute, f.source(), "expected a new xs:ID but found %q, which is also %s; change one", scan.Clip(use.name), linesAbove(at, earlier))
 			}
 		} else if !v.ids.has(key) {
@@ -289,14 +293,14 @@ func (v *Validator) noteIDs(at scan.Position, attribute string, f *frame) *scan.
 // A metID is an ID or a reference at a place in the trail that is being replayed.
 type metID struct {
 	role  role
-	key   digest
+	key   seen.Digest
 	place int
 }
 
 // meet notes those of the value that was last read, which is of type t. It returns true.
 func (v *Validator) meet(t *simple) bool {
 	for i := 0; t.contextual && i < len(v.names); i++ {
-		v.met = append(v.met, metID{v.names[i].role, digestOf(v.names[i].name), v.replaying})
+		v.met = append(v.met, metID{v.names[i].role, seen.DigestOf(v.names[i].name), v.replaying})
 	}
 	return true
 }

@@ -63,7 +63,7 @@ func (v *Validator) passRows(s *scan.Scanner) {
 		for _, id := range v.met {
 			if id.role == identifies {
 				delete(v.ids.dangling, id.key)
-				v.ids.add(id.key, r.Trail[id.place].Position(s).Line())
+				v.ids.keys.Add(id.key, r.Trail[id.place].Position(s).Line())
 			}
 		}
 		r.Pass(s)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/sheaf-engine/sheaf/internal/seen"
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
 	"github.com/sheaf-engine/sheaf/internal/xml/tree"
 	"github.com/sheaf-engine/sheaf/internal/xml/xsd"
@@ -150,7 +151,7 @@ func (v *Validator) end(s *scan.Scanner) (err *scan.Error) {
 		err = v.leaveConstraints(f, text)
 	}
 	if v.frames = v.frames[:len(v.frames)-1]; err == nil && len(v.frames) == 0 && !v.partial {
-		err = v.ids.firstDangling(func(digest) bool { return false })
+		err = v.ids.firstDangling(func(seen.Digest) bool { return false })
 	}
 	return err
 }
