@@ -61,6 +61,8 @@ const (
 	mostKinds = 100
 	// glimpse is how much of a sample decides its delimiter and its header.
 	glimpse = 64 << 10
+	// longestGlimpse is how far that grows to take in a few lines.
+	longestGlimpse = 4 << 20
 )
 
 func newCSV(r io.Reader, delimiter string) *csv.Reader {
@@ -93,6 +95,12 @@ func countFilled(row []string) (n int) {
 // Read takes account of one sample, in UTF-8.
 func (t *Table) Read(text io.Reader) error {
 	start, text := scan.Peek(text, glimpse)
+	for size := glimpse; t.lineBreak == "" && len(start) >= size && max(bytes.Count(start, []byte("\n")), bytes.Count(start, []byte("\r"))) < 3; size *= 4 {
+		if size >= longestGlimpse {
+			return fmt.Errorf("expected XML or delimited text but its first lines take more than the limit of %d MiB", longestGlimpse>>20)
+		}
+		start, text = scan.Peek(text, 4*size)
+	}
 	if t.lineBreak == "" {
 		if err := t.survey(start); err != nil {
 			return err

@@ -46,13 +46,14 @@ type nodeTest struct {
 	kinds uint8 // a bit for each
 	by    uint8
 	id    NameID
-	space string
+	part string // the namespace or the local name
 }
 
 const (
 	byKind = iota
 	byName
 	bySpace
+	byLocal
 )
 
 const childKinds = 1<<Element | 1<<Text | 1<<Comment | 1<<ProcInst
@@ -68,7 +69,7 @@ func (t nodeTest) named(name tree.Name) nodeTest {
 }
 
 func (t *nodeTest) passesName(name *Name) bool {
-	return t.by == byName && name.ID == t.id || t.by == bySpace && name.Space == t.space
+	return t.by == byName && name.ID == t.id || t.by == bySpace && name.Space == t.part || t.by == byLocal && name.Local == t.part
 }
 
 func (t *nodeTest) passes(n Node) bool {

@@ -211,7 +211,33 @@ func filter(of, predicate *Expr) *Expr {
 	return r.expr(nodes)
 }
 
+// simplify makes a test of a name out of BizTalk's way to spell one, *[local-name()='a' and namespace-uri()='urn:a'].
+func (x *stepSyntax) simplify() {
+	if x.axis == namespace || x.test != (nodeTest{kinds: 1 << x.axis.principal()}) || len(x.predicates) == 0 {
+		return
+	}
+	first := x.predicates[0]
+	if local, ok := first.asks("local-name"); ok {
+		x.test.by, x.test.part, x.predicates = byLocal, local, x.predicates[1:]
+	} else if first.form == operation && first.text == "and" {
+		local, named := first.args[0].asks("local-name")
+		if space, ok := first.args[1].asks("namespace-uri"); named && ok {
+			x.test, x.predicates = x.test.named(tree.Name{Space: space, Local: local}), x.predicates[1:]
+		}
+	}
+}
+
+// asks returns the string that the expression wants a function of the context node to equal, if it is just that.
+func (x *syntax) asks(function string) (text string, ok bool) {
+	if x.form != operation || x.text != "=" {
+		return "", false
+	}
+	left, right := x.args[0], x.args[1]
+	return right.text, left.form == call && left.name == tree.Name{Local: function} && len(left.args) == 0 && right.form == literal
+}
+
 func (s Scope) step(x stepSyntax) (st *step, uses Uses) {
+	x.simplify()
 	st = &step{axis: x.axis, test: x.test, stored: x.test}
 	if st.stored.kinds &= childKinds; x.axis == attribute {
 		st.stored.kinds = x.test.kinds & (1 << Attribute)

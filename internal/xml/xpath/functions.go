@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sheaf-engine/sheaf/internal/dotnet"
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
 	"github.com/sheaf-engine/sheaf/internal/xml/tree"
 )
@@ -83,7 +82,7 @@ var core = map[string]Function{
 	}),
 	"substring": {2, 3, substring},
 	"string-length": {0, 1, func(a []*Expr) *Expr {
-		return NumberExpr(func(c *Context) float64 { return float64(dotnet.Length(a[0].String(c))) })
+		return NumberExpr(func(c *Context) float64 { return float64(c.length(a[0].String(c))) })
 	}},
 	"normalize-space": {0, 1, func(a []*Expr) *Expr {
 		return StringExpr(func(c *Context) string { return normalizeSpace(c, a[0].String(c)) })

@@ -303,7 +303,7 @@ func (p *parser) nodeTest(a axis) nodeTest {
 	}
 	name := p.resolve(prefix, local)
 	if local == "*" {
-		t.by, t.space = bySpace, name.Space
+		t.by, t.part = bySpace, name.Space
 		return t
 	}
 	return t.named(name)

@@ -91,3 +91,18 @@ func TestALoopDoesNotGoThroughItsListAtEachTurn(t *testing.T) {
 		}
 	}
 }
+
+func TestPartsOfALongStringHaveTheirOwnLengths(t *testing.T) {
+	testkit.Seeds(t, 20, func(t *testing.T, r testkit.Random) {
+		whole := []rune(strings.Repeat("plain text ", 60) + r.Pick("", "é東") + strings.Repeat("and more ", 60))
+		variables, c := map[string]*Value{"s": {Type: String, Text: string(whole)}}, &Context{Limit: 1 << 30}
+		for range 50 {
+			from, length := r.IntN(len(whole)), r.IntN(len(whole))
+			want := whole[from:min(from+length, len(whole))]
+			part := fmt.Sprintf("substring($s, %d, %d)", from+1, length)
+			if got := compileWith(t, "concat(string-length("+part+"), "+part+")", variables).String(c); got != fmt.Sprint(len(want), string(want)) {
+				t.Fatalf("%s gives %s", part, got)
+			}
+		}
+	})
+}

@@ -38,6 +38,40 @@ func Concat(parts []*Expr) *Expr {
 	})
 }
 
+// longString is the length from which it pays to remember one's, as a recursion may take it a character at a time.
+const longString = 128
+
+// measuredPart returns where s starts in the long string that was last measured, or -1.
+func (c *Context) measuredPart(s string) int {
+	at := uintptr(unsafe.Pointer(unsafe.StringData(s))) - uintptr(unsafe.Pointer(unsafe.StringData(c.measured)))
+	if len(s) > len(c.measured) || at > uintptr(len(c.measured)-len(s)) {
+		return -1
+	}
+	return int(at)
+}
+
+// length is a string's, in UTF-16.
+func (c *Context) length(s string) int {
+	if len(s) < longString {
+		return dotnet.Length(s)
+	}
+	switch at := c.measuredPart(s); {
+	case at >= 0 && c.units == len(c.measured):
+		return len(s)
+	case at >= 0 && len(c.measured) < 2*len(s):
+		c.units -= dotnet.Length(c.measured[:at]) + dotnet.Length(c.measured[at+len(s):])
+	default:
+		c.units = dotnet.Length(s)
+	}
+	c.measured = s
+	return c.units
+}
+
+// isASCII reports whether a string is known to be so. It finds out if that costs little more than going as far as a place in it.
+func (c *Context) isASCII(s string, place int) bool {
+	return place > longString && (len(s) < 4*place || c.measuredPart(s) >= 0) && c.length(s) == len(s)
+}
+
 func substring(a []*Expr) *Expr {
 	return StringExpr(func(c *Context) string {
 		s, from, to := a[0].String(c), Round(a[1].Number(c)), math.Inf(1)
@@ -46,6 +80,9 @@ func substring(a []*Expr) *Expr {
 		}
 		if from = max(from, 1); !(from < to && from <= float64(len(s))) {
 			return ""
+		}
+		if c.isASCII(s, int(from)) {
+			return s[int(from)-1 : int(min(to-1, float64(len(s))))]
 		}
 		_, tornFirst, s := dotnet.Cut(s, int(from)-1)
 		length, tornLast := to-from, rune(0)

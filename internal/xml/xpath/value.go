@@ -56,6 +56,9 @@ type Context struct {
 	memos []*memo
 	// sought has the value that each comparison in progress is looking for.
 	sought []Value
+	// measured is a long string, of so many units of UTF-16.
+	measured string
+	units    int
 
 	translation struct {
 		*translation
@@ -116,6 +119,7 @@ func (v *Value) size() int {
 // Reset forgets all values, and whatever was remembered of documents.
 func (c *Context) Reset() {
 	c.stack, c.text, c.sought, c.held, c.Halves = c.stack[:0], c.text[:0], c.sought[:0], 0, false
+	c.measured, c.units = "", 0
 	for _, m := range c.memos {
 		m.selections, m.nodes = m.selections[:0], m.nodes[:0]
 	}

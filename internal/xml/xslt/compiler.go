@@ -287,7 +287,7 @@ func (c *compiler) rules(t *template, match string) (onRoot bool) {
 	c.leads = func(name tree.Name, absolute bool) { c.lead(name, true, absolute && m == c.start) }
 	patterns := c.patterns(t.element, match)
 	for _, p := range patterns {
-		r := &rule{p, t, m, p.Priority}
+		r := &rule{pattern: p, template: t, mode: m, priority: p.Priority}
 		if given := looseNumber(t.word("priority")); t.isXSLT() && given-given == 0 { // it is finite
 			r.priority = given
 		} else if t.isXSLT() && t.has("priority") {

@@ -231,7 +231,14 @@ func (c *compiler) literalElement(e element, around []binding) instruction {
 		}
 	}
 	all := c.literalNamespaces(e, name)
-	fresh := slices.DeleteFunc(slices.Clone(all), func(b binding) bool { return slices.Contains(around, b) })
+	var fresh []binding
+	if !slices.Equal(all, around) {
+		declared := map[binding]bool{}
+		for _, b := range around {
+			declared[b] = true
+		}
+		fresh = slices.DeleteFunc(slices.Clone(all), func(b binding) bool { return declared[b] })
+	}
 	children := e.children()
 	if len(fresh)+len(attributes) == 0 && !hasSets && len(children) == 1 && children[0].is("value-of") {
 		if text := c.plainText(children); text != nil {
@@ -265,17 +272,20 @@ func (c *compiler) literalElement(e element, around []binding) instruction {
 
 // literalNamespaces returns those that a literal element takes into the result.
 func (c *compiler) literalNamespaces(e element, name *xpath.Name) (all []binding) {
-	unwanted := e.unwanted()
+	unwanted, taken := map[string]bool{}, map[string]bool{name.Prefix: true}
+	for _, space := range e.unwanted() {
+		unwanted[space] = true
+	}
 	for _, n := range e.AppendNamespaces(nil) {
 		b := binding{n.Name().Local, n.Value()}
-		if slices.Contains(unwanted, b.space) {
+		if unwanted[b.space] {
 			continue
 		}
 		if alias, ok := c.aliases[b.space]; ok {
 			b = alias
 		}
-		if b.space != "" && b.prefix != name.Prefix && !slices.ContainsFunc(all, func(other binding) bool { return other.prefix == b.prefix }) {
-			all = append(all, b)
+		if b.space != "" && !taken[b.prefix] {
+			all, taken[b.prefix] = append(all, b), true
 		}
 	}
 	return all

@@ -13,6 +13,7 @@ type rule struct {
 	*template
 	mode     *mode
 	priority float64
+	rank     int // among those of its mode, from the best
 }
 
 // A mode has its rules, best first, under what a node must be to have a chance with them.
@@ -26,18 +27,10 @@ func (m *mode) index() {
 	slices.SortStableFunc(m.rules, func(a, b *rule) int { return cmp.Or(a.precedence-b.precedence, cmp.Compare(a.priority, b.priority)) })
 	slices.Reverse(m.rules) // of equals, the last wins
 	m.byName = map[xpath.NameID][]*rule{}
-	var unnamed []*rule
-	for _, r := range m.rules {
-		if id := r.pattern.ID; r.pattern.Named {
-			if m.byName[id] == nil {
-				m.byName[id] = slices.Clone(unnamed)
-			}
-			m.byName[id] = append(m.byName[id], r)
+	for rank, r := range m.rules {
+		if r.rank = rank; r.pattern.Named {
+			m.byName[r.pattern.ID] = append(m.byName[r.pattern.ID], r)
 			continue
-		}
-		unnamed = append(unnamed, r)
-		for id := range m.byName {
-			m.byName[id] = append(m.byName[id], r)
 		}
 		for kind := range m.byKind {
 			if r.pattern.Kinds>>kind&1 != 0 {
@@ -51,13 +44,17 @@ func (m *mode) index() {
 func (r *run) best(m *mode, least, most int) *rule {
 	n := r.Node
 	kind := n.Kind()
-	rules := m.byKind[kind]
+	unnamed, named := m.byKind[kind], []*rule(nil)
 	if kind != xpath.Text && len(m.byName) > 0 {
-		if named := m.byName[n.Name().ID]; named != nil {
-			rules = named
-		}
+		named = m.byName[n.Name().ID]
 	}
-	for _, rule := range rules {
+	for len(named)+len(unnamed) > 0 {
+		next := &unnamed
+		if len(unnamed) == 0 || len(named) > 0 && named[0].rank < unnamed[0].rank {
+			next = &named
+		}
+		rule := (*next)[0]
+		*next = (*next)[1:]
 		if least <= rule.precedence && rule.precedence < most && rule.pattern.Matches(&r.Context, n) {
 			return rule
 		}
