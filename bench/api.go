@@ -23,7 +23,20 @@ func runAPI(job, path string) error {
 	}
 	defer in.Close()
 	ctx := context.Background()
-	records := sheaf.Split(ctx, in, sheaf.SplitOptions{Schemas: schemas})
+	opts := sheaf.SplitOptions{Schemas: schemas}
+	switch job {
+	case "validate":
+		return schemas.Validate(ctx, in, sheaf.Limits{})
+	case "apply", "map":
+		m, err := sheaf.LoadMap(os.Getenv("TOP")+"/bench/maps/"+map[string]string{"apply": "Identity.xsl", "map": "OrderToShipment.xsl"}[job], sheaf.MapOptions{})
+		if err != nil {
+			return err
+		} else if job == "apply" {
+			return m.Apply(ctx, io.Discard, in)
+		}
+		opts.Maps = []*sheaf.Map{m}
+	}
+	records := sheaf.Split(ctx, in, opts)
 	if job == "join" {
 		return sheaf.Join(ctx, io.Discard, records, sheaf.JoinOptions{Schemas: schemas})
 	}

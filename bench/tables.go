@@ -74,8 +74,14 @@ func (b *bench) jobsTable() {
 		{"Validate", "sheaf validate " + orders, "`xmllint --stream`", "xmllint --stream --noout " + orders},
 		{"Explain", "sheaf explain -s schemas " + orders, "", ""},
 		{"Infer a schema", "sheaf schema infer " + orders, "", ""},
-		{"Go API: `Split`, reading a property", `"$SELF" ` + apiCommand + " split " + orders, "", ""},
-		{"Go API: `Split` into `Join`", `"$SELF" ` + apiCommand + " join " + orders, "", ""},
+		{"Go API: `Split`, reading a property", `"$SELF" ` + apiCommand + " split " + orders, "`split`", split + orders},
+		{"Go API: `Split` into `Join`", `"$SELF" ` + apiCommand + " join " + orders, "`split` into `join`, as jsonl", split + "--format jsonl " + orders + " | sheaf join -s schemas"},
+		{"Go API: `Split` with a map", `"$SELF" ` + apiCommand + " map " + orders, "`split --map`", split + `--map "$TOP/bench/maps/OrderToShipment.xsl" ` + orders},
+		{"Go API: `Schemas.Validate`", `"$SELF" ` + apiCommand + " validate " + orders, "`validate -s`", "sheaf validate -s schemas " + orders},
+		{
+			fmt.Sprintf("Go API: `Map.Apply` to %d orders", records/50), `"$SELF" ` + apiCommand + " apply " + few,
+			"`map`", `sheaf map "$TOP/bench/maps/Identity.xsl" ` + few,
+		},
 		{"Split ten times the orders, as fast as `tail` pipes them in", tenfold(orders) + " | " + split, "", ""},
 		{"Start up and split three orders", split + three, "the shell and timer alone", "true"},
 	} {

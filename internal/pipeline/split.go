@@ -197,7 +197,7 @@ type sampler struct {
 
 func (s *sampler) Read(p []byte) (int, error) {
 	n, err := s.src.Read(p)
-	if need := len(s.head) + n; need > glance && cap(s.head) < look {
+	if need := len(s.head) + n; need > look/8 && cap(s.head) < look {
 		s.head = append(make([]byte, 0, look), s.head...)
 	}
 	s.head, s.ended = append(s.head, p[:min(n, look-len(s.head))]...), err != nil

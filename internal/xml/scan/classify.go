@@ -38,7 +38,7 @@ var planes = func() (t [256]uint64) {
 }()
 
 // classifyPortable fills a window's four bitmaps for data, whose length is a
-// multiple of 32, and reports whether data holds anything but XML characters.
+// multiple of 64, and reports whether data holds anything but XML characters.
 func classifyPortable(data, bitmaps []byte, stride int) (illegal bool) {
 	n := len(data) / 8
 	markup, delims := bitmaps[:n], bitmaps[stride:][:n]

@@ -141,7 +141,7 @@ func (s *Scanner) spill(end int) {
 func (k *keeper) add(part []byte) {
 	if need := len(k.spilled) + len(part); need > cap(k.spilled) {
 		size := 2 * need // append alone grows too slowly
-		if need > longToken {
+		if need > maxBlock/2 {
 			size = max(size, 4*maxBlock) // pages that are never written cost nothing, where each copy would
 		}
 		k.spilled = append(make([]byte, 0, size), k.spilled...)

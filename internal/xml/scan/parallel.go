@@ -3,6 +3,7 @@ package scan
 import (
 	"cmp"
 	"io"
+	"slices"
 	"sync"
 	"unicode/utf8"
 
@@ -120,9 +121,10 @@ func (w *worker[P]) Take() (last bool) {
 	if w.fork == nil {
 		w.fork = new(Scanner)
 	}
-	if cap(w.block) < size+padding {
-		w.block = make([]byte, 0, max(size, w.marks.largest)+padding)
+	if size > w.marks.block && cap(w.block) < size+padding { // once and for all
+		w.block = make([]byte, 0, w.marks.largest+padding)
 	}
+	w.block = slices.Grow(w.block[:0], size+padding)
 	var n int
 	n, w.end = ReadBlock(w.scanner.src, w.block[:size])
 	w.block = w.block[:n]

@@ -172,3 +172,29 @@ func TestOnlyBadBytesAreTakenForTheReplacementCharacter(t *testing.T) {
 		}
 	}
 }
+
+// FuzzSkip demands that passing over content gives the verdict that reading its tokens does.
+func FuzzSkip(f *testing.F) {
+	for _, content := range []string{
+		`<b c="1"/><b c="2" >x</b><b /><!--c--><![CDATA[]]]><x]]>`, `<b c="1"d="2"/>`, `<b c="1" c="2"/>`, `<b c="<"/>`, `<b c="&"/>`, `<b c="1"/ >`,
+		`<b xmlns="&#0;"/>`, `<b xmlns:p="u"/><p:b/>`, `<b p:c="1"/>`, `<!--a--b-->`, `<!--->`, `<![CDATA[]]`, `<b c=1/>`, `<b 1="c"/>`,
+	} {
+		f.Add([]byte("<a>" + content + "</a>"))
+	}
+	f.Fuzz(func(t *testing.T, doc []byte) {
+		var verdicts [2]string
+		for i := range verdicts {
+			var s Scanner
+			s.ResetBytes(doc, Options{MaxSize: 40})
+			for k := s.Next(); k != EOF && k != Failed; k = s.Next() {
+				if k == StartTag && i == 1 {
+					s.SkipTo(0)
+				}
+			}
+			verdicts[i] = fmt.Sprint(s.Err())
+		}
+		if verdicts[0] != verdicts[1] {
+			t.Errorf("read: %s\nskipped: %s", verdicts[0], verdicts[1])
+		}
+	})
+}

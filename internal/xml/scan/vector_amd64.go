@@ -5,11 +5,22 @@ package scan
 import "golang.org/x/sys/cpu"
 
 func classify(data, bitmaps []byte, stride int) (illegal bool) {
-	if cpu.X86.HasAVX2 {
+	switch {
+	case hasAVX512():
+		return classifyAVX512(data, bitmaps, stride, &vectors)
+	case cpu.X86.HasAVX2:
 		return classifyAVX2(data, bitmaps, stride, &vectors)
 	}
 	return classifyPortable(data, bitmaps, stride)
 }
+
+// hasAVX512 leaves out the early processors, which slow down to run it.
+func hasAVX512() bool { return cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VBMI2 }
+
+// classifyAVX512 is classifyPortable, 64 bytes at a step.
+//
+//go:noescape
+func classifyAVX512(data, bitmaps []byte, stride int, vectors *[19][32]byte) (illegal bool)
 
 // classifyAVX2 is classifyPortable, 32 bytes at a step.
 //

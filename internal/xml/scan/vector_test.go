@@ -12,13 +12,17 @@ import (
 	"github.com/sheaf-engine/sheaf/internal/testkit"
 )
 
+var classifiers = []func(data, bitmaps []byte, stride int) bool{classify}
+
 func compareClassifiers(t *testing.T, data []byte) {
 	t.Helper()
 	stride := len(data) / 8
 	fast, portable := make([]byte, 4*stride), make([]byte, 4*stride)
 	want := !IsText(data)
-	if classify(data, fast, stride) != want || classifyPortable(data, portable, stride) != want || !bytes.Equal(fast, portable) {
-		t.Fatalf("%q is illegal: %t\nfast     %x\nportable %x", data, want, fast, portable)
+	for _, classify := range classifiers {
+		if classify(data, fast, stride) != want || classifyPortable(data, portable, stride) != want || !bytes.Equal(fast, portable) {
+			t.Fatalf("%q is illegal: %t\nfast     %x\nportable %x", data, want, fast, portable)
+		}
 	}
 }
 
@@ -29,8 +33,8 @@ func TestClassifiersAgreeOnEveryPairOfBytes(t *testing.T) {
 			tails = append(tails, "\x80", "\xBD", "\xBE", "\xBF", "\x80\x80", "\xBF\xBF\xBF")
 		}
 		for _, tail := range tails {
-			data := bytes.Repeat([]byte{' '}, 64)
-			copy(data[28+pair%5:], append([]byte{byte(pair >> 8), byte(pair)}, tail...)) // across the step
+			data := bytes.Repeat([]byte{' '}, 128)
+			copy(data[[]int{12, 28, 44, 60, 60, 60, 28}[pair%7]+pair%5:], append([]byte{byte(pair >> 8), byte(pair)}, tail...)) // across a lane or a step
 			compareClassifiers(t, data)
 		}
 	}
@@ -46,11 +50,11 @@ func randomText(r testkit.Random, pieces int) string {
 
 func TestClassifiersAgreeOnText(t *testing.T) {
 	testkit.Seeds(t, 300, func(t *testing.T, r testkit.Random) {
-		data := []byte(randomText(r, 60) + strings.Repeat(" ", 33))
+		data := []byte(randomText(r, 60) + strings.Repeat(" ", 65))
 		if r.OneIn(2) {
-			data[r.IntN(len(data)-33)] = byte(r.IntN(256))
+			data[r.IntN(len(data)-65)] = byte(r.IntN(256))
 		}
-		compareClassifiers(t, data[:len(data)&^31])
+		compareClassifiers(t, data[:len(data)&^63])
 	})
 }
 

@@ -51,11 +51,11 @@ func (w *window) load(data []byte, final bool) {
 	if !final {
 		w.end = settledLength(data)
 	}
-	span := w.end&^31 + 32 // at least one byte beyond end, which exposes a cut character
+	span := w.end&^63 + 64 // at least one byte beyond end, which exposes a cut character
 	w.stride = span/8 + 16
 	w.bitmaps = slices.Grow(w.bitmaps[:0], 4*w.stride)[:4*w.stride]
 
-	tail := (*[32]byte)(w.buf[w.end:])
+	tail := (*[64]byte)(w.buf[w.end:])
 	kept := *tail
 	*tail = blanks
 	suspect := classify(w.buf[:span], w.bitmaps, w.stride)
@@ -72,7 +72,7 @@ func (w *window) load(data []byte, final bool) {
 	w.bytes, w.markup, w.delims = viewOf(w.buf), viewOf(w.bitmaps), viewOf(w.bitmaps[w.stride:])
 }
 
-var blanks = [32]byte(slices.Repeat([]byte{' '}, 32))
+var blanks = [64]byte(slices.Repeat([]byte{' '}, 64))
 
 // loadCopy indexes a copy of data, as the whole of an input.
 func (w *window) loadCopy(data []byte) {
