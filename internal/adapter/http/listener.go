@@ -29,13 +29,6 @@ type Listener struct {
 	shift *shift // nil while it is stopped
 }
 
-// A shift is one call of Listen.
-type shift struct {
-	ctx      context.Context // outlasts the call's, for the requests in flight
-	inbox    adapter.Inbox
-	requests sync.WaitGroup
-}
-
 // Listener checks a location's settings. Its name keeps its senders' keys apart from those of others.
 func (a *Adapter) Listener(name string, location *config.Location) (*Listener, error) {
 	s := location.HTTP
@@ -84,14 +77,14 @@ func (l *Listener) Listen(ctx context.Context, inbox adapter.Inbox, drain bool) 
 	}
 	work, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
-	s := &shift{ctx: work, inbox: inbox}
+	s := newShift(work, inbox)
 	l.setShift(s)
 	l.begin.Do(func() { close(l.begun) })
 	inbox.Report(nil)
 	<-ctx.Done()
 	l.setShift(nil)
 	defer time.AfterFunc(l.patience, abandon).Stop()
-	s.requests.Wait()
+	s.end()
 	return nil
 }
 

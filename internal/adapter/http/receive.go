@@ -146,11 +146,11 @@ func (l *Listener) store(s *shift, w http.ResponseWriter, r *http.Request, o ada
 		return nil, refuse(http.StatusBadRequest, "expected the input as the body, but that is empty")
 	}
 	o.Open = b.open
-	accepted, err := s.inbox.Accept(s.ctx, []adapter.Offer{o})
+	a, err := s.accept(o, b.Size())
 	if err != nil { // whose cause is for the operator
 		return nil, unavailable("the MessageBox is full or cannot be reached")
 	}
-	switch a := &accepted[0]; {
+	switch {
 	case a.Differs:
 		return nil, refuse(http.StatusUnprocessableEntity, "this Idempotency-Key came before with another body, as interchange %s; "+
 			"give each input a key of its own", a.Interchange.GUID())
