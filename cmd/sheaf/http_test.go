@@ -3,6 +3,7 @@
 package main
 
 import (
+	"crypto/rand"
 	"fmt"
 	"io"
 	"net/http"
@@ -94,6 +95,28 @@ send:
 	a.sheaf("start RP/Web", 0)
 	a.await("400", func() bool { return strings.HasPrefix(a.post(url, "", "Authorization", "Bearer s3cret"), "400") })
 	expect(`202 "repeat":true`, batch, "a")
+}
+
+func TestHTTPLocationTurnsSendersAwayWhileTheStoreIsFull(t *testing.T) {
+	t.Parallel()
+	address := testkit.FreeAddress(t)
+	a := newApp(t, fmt.Sprintf(`
+max_store_size: 1MiB
+receive: {RP: {locations: {Web: {http: {listen: %q, anonymous: true}, pipeline: {pass_through: true}}}}}
+send: {Out: {filter: true, state: stopped, file: {path: out}}}`, address))
+	a.start()
+	stored, noise := 0, make([]byte, 5<<20)
+	_, _ = rand.Read(noise)
+	a.await("503", func() bool {
+		got := a.post("http://"+address, string(noise))
+		if strings.HasPrefix(got, "202") {
+			stored++
+		}
+		return strings.Contains(got, `503 {"error":"the MessageBox is full`)
+	})
+	if a.awaitStatus("max_store_size"); a.totals() != fmt.Sprint(0, stored, 0, 0) {
+		t.Errorf("%d were acknowledged, and the totals are %s", stored, a.totals())
+	}
 }
 
 func TestHTTPPortTellsABadMessageFromABadCredential(t *testing.T) {

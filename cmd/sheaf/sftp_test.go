@@ -115,6 +115,16 @@ func killSFTPAt(t *testing.T, binary, point string) {
 	}
 }
 
+func TestCheckWarnsOfSFTPLoopsAndClashes(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, `
+receive: {RP: {locations: {In: {sftp: &server {url: "sftp://ann@127.0.0.1/in", password: p, host_key: unknown}}}}}
+send: {Out: {filter: true, sftp: {<<: *server, name: a.xml}}}`)
+	if got := a.sheaf("check", 0).stdout; !strings.Contains(got, "go round for ever") || !strings.Contains(got, "this same name") {
+		t.Error(got)
+	}
+}
+
 func TestSFTPSendsNothingToAStrangerAndShowsItsKey(t *testing.T) {
 	t.Parallel()
 	s := sshtest.For(t, "")

@@ -157,6 +157,8 @@ func (a *App) checkPorts(warn warner) {
 		for _, t := range []*transport{p.primary, p.backup} {
 			if t != nil && t.File != nil {
 				a.checkTransport(p, t, warn)
+			} else if t != nil {
+				a.checkUploads(t, warn)
 			}
 		}
 		if p.window.Opens(time.Now()).IsZero() {

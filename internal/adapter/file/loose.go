@@ -2,6 +2,7 @@ package file
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"io/fs"
 	"path/filepath"
@@ -61,13 +62,15 @@ func (t *Target) prepareLoose(ctx context.Context, b *adapter.Batch) (*plan, err
 	}
 	t.traces.Delete(b.ID)
 	err := t.server.Create(s.stage, func(io.Writer) error { return nil })
-	if err == nil {
+	if err != nil && !unknown(err) {
+		err = fmt.Errorf("%w, for a temporary file named as %s", reason(err), filepath.Base(string(t.temporary)))
+	} else if err == nil {
 		err = t.sys.Each(len(s.Files), func(i int) error {
 			defer crashpoint.Reach("file-staged")
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
-			return t.server.Create(s.staged(i), func(w io.Writer) error { return s.Messages[s.Files[i].Runs[0]].WriteBody(pieceWriter{w}) })
+			return t.server.Create(s.staged(i), func(w io.Writer) error { return s.content(pieceWriter{w}, i) })
 		})
 	}
 	if err != nil {

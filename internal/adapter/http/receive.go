@@ -127,9 +127,15 @@ func (l *Listener) store(s *shift, w http.ResponseWriter, r *http.Request, o ada
 		how.digest, o.Digest = digest, func() []byte { return digest.Sum(nil) }
 	}
 	upload := &upload{s.ctx, r.Body, http.NewResponseController(w), time.Now().Add(l.settings.Timeout)}
-	stop := context.AfterFunc(s.ctx, func() { _ = upload.control.SetReadDeadline(time.Now()) })
+	interrupted := make(chan struct{})
+	stop := context.AfterFunc(s.ctx, func() {
+		defer close(interrupted)
+		_ = upload.control.SetReadDeadline(time.Now())
+	})
 	err := b.read(upload, r.Header, how)
-	stop()
+	if !stop() {
+		<-interrupted // as w may not be touched once the request is over
+	}
 	switch _, refused := errors.AsType[*refusal](err); {
 	case refused:
 		return nil, err

@@ -115,6 +115,11 @@ func (a *Adapter) Target(settings *config.SFTPTarget, lookup filter.Lookup) (*Ta
 	return &Target{t, p}, err
 }
 
+// Feeds reports whether a source would take what the target writes.
+func (t *Target) Feeds(s *Source) bool {
+	return t.place.server.Identity("") == s.place.server.Identity("") && t.Target.Feeds(s.Source)
+}
+
 // Check is for adapter.Checker.
 func (t *Target) Check(context.Context) (string, error) {
 	about, found, err := t.place.look()
