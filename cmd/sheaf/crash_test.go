@@ -201,7 +201,7 @@ func crashPoints(t *testing.T) (points []string) {
 	if err != nil || len(points) < 10 {
 		t.Fatalf("found only %q: %v", points, err)
 	}
-	return points
+	return slices.Compact(slices.Sorted(slices.Values(points)))
 }
 
 // runToKill runs a crashpoints build once, to be killed at its nth arrival at a point.
