@@ -5,11 +5,7 @@ import (
 	"compress/gzip"
 	"errors"
 	"fmt"
-	"io"
-	"net"
-	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -23,6 +19,7 @@ import (
 const (
 	invoicesCommand = "write-invoices"
 	consoleToken    = "a-token-for-the-benchmark"
+	suspendsSome    = "; [ $? = 3 ]"
 	consoleSettings = `schemas: [../invoices]
 store: %s
 receive: {RP: {locations: {Drop: {file: {path: in, mask: "*.gz"}, pipeline: {recoverable: true}}}}}
@@ -98,10 +95,8 @@ func (b *bench) consoleTable() {
 			}
 			b.shell(fmt.Sprintf(`[ -d %s ] || { rm -rf partial && mkdir partial && "$SELF" %s partial '%d %d %s' && mv partial %[1]s && sleep 1; }`,
 				inputs, invoicesCommand, shape.files, records/shape.files, shape.odd))
-			b.shell(fmt.Sprintf("rm -rf app && mkdir app && cp -al %s app/in && cp %s app/sheaf.yaml", inputs,
-				b.settings("console", fmt.Sprintf(consoleSettings, strconv.Quote(address)))))
-			b.shell(fmt.Sprintf(`{ sheaf run app --once --log-level error; [ $? = 3 ]; } && rm -r app/out &&
-				sheaf status app --json | grep '^  "suspended": %d,' && sync`, records/100))
+			b.shell(b.consoleApp(inputs, address) + " && sheaf run app --once --log-level error" + suspendsSome)
+			b.shell(fmt.Sprintf(`rm -r app/out && sheaf status app --json | grep '^  "suspended": %d,' && sync`, records/100))
 			heads, columns = append(heads, store+": "+shape.what), append(columns, b.consoleColumn(records))
 		}
 	}
@@ -110,14 +105,20 @@ func (b *bench) consoleTable() {
 	for _, ask := range consoleAsks {
 		rows = append(rows, "`"+ask+"`")
 	}
-	for i, what := range append(rows, "Search of all by property: first word of progress", "The whole search", "Time that an open console keeps one core busy",
-		"`sheaf terminate app --all`, and its memory") {
+	for i, what := range append(rows, "Search of all by property: first word of progress", "The whole search", "`sheaf terminate app --all`, and its memory") {
 		cells := []string{what}
 		for _, column := range columns {
 			cells = append(cells, column[min(i, len(column)-1)])
 		}
 		b.row(cells...)
 	}
+	b.consoleCost(fmt.Sprintf("invoices-%d-0", records))
+}
+
+// consoleApp is the command that makes an application afresh, with its inputs waiting.
+func (b *bench) consoleApp(inputs, store string) string {
+	settings := b.settings("console", fmt.Sprintf(consoleSettings, strconv.Quote(store)))
+	return fmt.Sprintf("rm -rf app && mkdir app && cp -al %s app/in && cp %s app/sheaf.yaml", inputs, settings)
 }
 
 func inMillis(d time.Duration) string { return fmt.Sprintf("%d ms", d.Milliseconds()) }
@@ -142,7 +143,7 @@ func (b *bench) consoleColumn(records int) (cells []string) {
 		}
 	}
 	first, whole := c.search(fmt.Sprintf("/api/search?property=Total=%d", records-1))
-	cells = append(cells, inMillis(first), result{wall: whole}.String(), fmt.Sprintf("%.1f%%", 100*c.openShare()))
+	cells = append(cells, inMillis(first), result{wall: whole}.String())
 	stop()
 	start := time.Now()
 	b.shell("sheaf terminate app --all | grep '^"+strconv.Itoa(records/100)+" messages terminated$'", "/usr/bin/time", "-f", "%M", "-o", "peak")
@@ -150,92 +151,19 @@ func (b *bench) consoleColumn(records int) (cells []string) {
 	return append(cells, r.String()+", "+r.memory())
 }
 
-// A consoleClient notes any failure in the benchmark.
-type consoleClient struct {
-	*bench
-	url string
-}
-
-func (b *bench) serveConsole() (c consoleClient, stop func()) {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil || b.err != nil {
-		b.err = errors.Join(b.err, err)
-		return c, nil
+// consoleCost times the filling of a store with and without a console open.
+func (b *bench) consoleCost(inputs string) {
+	address := b.freeAddress()
+	plain := job{before: b.consoleApp(inputs, ".sheaf") + " && sync", command: "sheaf run app --once --log-level error"}
+	watched := plain
+	watched.command += " --console " + address + suspendsSome
+	plain.command += suspendsSome
+	stop := keepOpen(address)
+	r := b.measureJobs(plain, watched)
+	if stop() <= b.runs && b.err == nil {
+		b.err = errors.New("the console was not open in every run")
 	}
-	address := free.Addr().String()
-	engine := exec.Command(filepath.Join(b.work, "sheaf"), "run", "app", "--console", address, "--log-level", "error")
-	engine.Dir, engine.Env, engine.Stderr = b.work, b.env, os.Stderr
-	if b.err = errors.Join(free.Close(), engine.Start()); b.err != nil {
-		return c, nil
-	}
-	for start := time.Now(); time.Since(start) < time.Minute; time.Sleep(20 * time.Millisecond) {
-		if response, err := http.Get("http://" + address + "/readyz"); err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK {
-			break
-		}
-	}
-	return consoleClient{b, "http://" + address}, func() { b.err = errors.Join(b.err, engine.Process.Signal(os.Interrupt), engine.Wait()) }
-}
-
-func (c consoleClient) ask(path string, read func(*http.Response) error) {
-	request, err := http.NewRequest(http.MethodGet, c.url+path, nil)
-	if err != nil || c.err != nil {
-		c.err = errors.Join(c.err, err)
-		return
-	}
-	request.Header.Set("Authorization", "Bearer "+consoleToken)
-	response, err := http.DefaultClient.Do(request)
-	if c.err = err; err != nil {
-		return
-	}
-	defer response.Body.Close()
-	if c.err = read(response); response.StatusCode != http.StatusOK {
-		c.err = fmt.Errorf("%s: %s", path, response.Status)
-	}
-}
-
-func (c consoleClient) get(path string) (body []byte) {
-	c.ask(path, func(r *http.Response) (err error) {
-		body, err = io.ReadAll(r.Body)
-		return err
-	})
-	return body
-}
-
-func (c consoleClient) median(path string) time.Duration {
-	times := make([]time.Duration, c.runs)
-	for i := range times {
-		if path == "/metrics" { // whose figures are kept for up to so long
-			time.Sleep(5 * time.Second)
-		}
-		start := time.Now()
-		c.get(path)
-		times[i] = time.Since(start)
-	}
-	return slices.Sorted(slices.Values(times))[c.runs/2]
-}
-
-// search must find one message.
-func (c consoleClient) search(path string) (first, whole time.Duration) {
-	start := time.Now()
-	c.ask(path, func(r *http.Response) error {
-		found, lines := 0, bufio.NewScanner(r.Body)
-		for lines.Scan() {
-			if strings.HasPrefix(lines.Text(), `{"message"`) {
-				found++
-			} else if first == 0 {
-				first = time.Since(start)
-			}
-		}
-		if found != 1 {
-			return fmt.Errorf("%s found %d messages", path, found)
-		}
-		return lines.Err()
-	})
-	return first, time.Since(start)
-}
-
-// openShare is the part of the time that the overview spends being made, which is the most that it can take from an engine.
-func (c consoleClient) openShare() float64 {
-	took := c.median("/")
-	return took.Seconds() / (took + 2*time.Second).Seconds()
+	b.header("The one batch with bad values, on SQLite", "No console", "Overview open", "Cost")
+	b.row("Time", r[0].String(), r[1].String(), fmt.Sprintf("**%.1f%%**", 100*(r[1].wall.Seconds()/r[0].wall.Seconds()-1)))
+	b.row("Processor time", inMillis(r[0].cpu), inMillis(r[1].cpu), fmt.Sprintf("%.1f%%", 100*(r[1].cpu.Seconds()/r[0].cpu.Seconds()-1)))
 }

@@ -72,7 +72,8 @@ func (s *session) putCauses(now time.Time) {
 	}
 }
 
-const unclassified = "state = 'suspended' AND kind = 0"
+// unclassified is spelt so that only the index of kinds will do, however old the database's statistics.
+const unclassified = "state = 'suspended' AND kind < 1 ORDER BY kind"
 
 // classify gives a kind to some suspended deliveries that have none, and reports whether there were any.
 func (s *session) classify() bool {

@@ -65,17 +65,14 @@ func (q *LedgerQuery) where() condition {
 	if !q.Until.IsZero() {
 		where.and("received < ?", millis{&q.Until})
 	}
-	const (
-		anyPending   = "id IN (SELECT interchange FROM deliveries WHERE state = 'pending')"
-		anySuspended = "EXISTS (SELECT 1 FROM causes c WHERE c.interchange = i.id)"
-	)
+	const anySuspended = "EXISTS (SELECT 1 FROM causes c WHERE c.interchange = i.id)"
 	switch {
 	case q.Finished:
-		where.and("NOT " + anySuspended + " AND NOT " + anyPending)
+		where.and("NOT " + anySuspended + " AND NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.interchange = i.id AND d.state = 'pending')")
 	case q.Having == Suspended:
 		where.and(anySuspended)
 	case q.Having == Pending:
-		where.and(anyPending)
+		where.and("id IN (SELECT interchange FROM deliveries WHERE state = 'pending')")
 	}
 	return where
 }
