@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -235,7 +236,8 @@ func (c *sqliteConn) rollback() error {
 
 func (c *sqliteConn) prepare(query string) (statement *sql.Stmt, err error) {
 	if statement = c.statements[query]; statement == nil {
-		if statement, err = c.PrepareContext(context.Background(), query); err == nil {
+		// SQLite compiles a statement again each time that a bare LIMIT is given a value.
+		if statement, err = c.PrepareContext(context.Background(), strings.ReplaceAll(query, "LIMIT ?", "LIMIT ? + 0")); err == nil {
 			c.statements[query] = statement
 		}
 	}
