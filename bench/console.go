@@ -38,21 +38,22 @@ func runInvoices(dir, recipe string) error {
 	}
 	packed, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // fails only for no such level
 	w := bufio.NewWriterSize(packed, 1<<20)
+	put := func(format string, args ...any) { _, _ = fmt.Fprintf(w, format, args...) } // Flush reports it
 	for file, n := 0, 0; file < files; file++ {
 		f, err := os.Create(filepath.Join(dir, fmt.Sprintf("%06d.xml.gz", file)))
 		if err != nil {
 			return err
 		}
 		packed.Reset(f)
-		fmt.Fprintf(w, `<e:Batch xmlns:e="urn:example:batch" xmlns:d="urn:example:billing"><BatchID>B%d</BatchID><Count>%d</Count><Records>`, file, records)
+		put(`<e:Batch xmlns:e="urn:example:batch" xmlns:d="urn:example:billing"><BatchID>B%d</BatchID><Count>%d</Count><Records>`, file, records)
 		for range records {
 			prefix := ""
 			if n++; n%100 == 0 {
 				prefix = odd
 			}
-			fmt.Fprintf(w, "\n<d:Invoice number=\"%d\"><Customer>C-%d</Customer><Total>%s%[1]d</Total></d:Invoice>", n, n%9973, prefix)
+			put("\n<d:Invoice number=\"%d\"><Customer>C-%d</Customer><Total>%s%[1]d</Total></d:Invoice>", n, n%9973, prefix)
 		}
-		fmt.Fprint(w, "</Records></e:Batch>\n")
+		put("</Records></e:Batch>\n")
 		if err := errors.Join(w.Flush(), packed.Close(), f.Close()); err != nil {
 			return err
 		}

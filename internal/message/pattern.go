@@ -91,9 +91,10 @@ func closing(text string, open int) int {
 		}
 	case mark == '"' || open == 0: // and not an apostrophe
 		for i := open + 1; i < len(text); i++ {
-			if text[i] == '\\' {
+			switch text[i] {
+			case '\\':
 				i++
-			} else if text[i] == mark {
+			case mark:
 				return i + 1
 			}
 		}

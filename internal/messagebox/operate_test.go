@@ -242,7 +242,8 @@ func TestThroughputAndArrivalsOutlastAPurge(t *testing.T) {
 			sum = Period{Received: sum.Received + p.Received, Delivered: sum.Delivered + p.Delivered, Suspended: sum.Suspended + p.Suspended}
 		}
 		st := r.status()
-		if sum != (Period{Received: 16, Delivered: 4, Suspended: 12}) || len(st.Interchanges) > 0 || st.Locations[0].Interchanges != 2 || st.Locations[0].Records != 16 {
+		if sum != (Period{Received: 16, Delivered: 4, Suspended: 12}) || len(st.Interchanges) > 0 ||
+			st.Locations[0].Interchanges != 2 || st.Locations[0].Records != 16 {
 			t.Errorf("got %+v and %+v", sum, st)
 		}
 	})

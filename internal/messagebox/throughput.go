@@ -3,8 +3,9 @@ package messagebox
 import "time"
 
 const (
-	// Tick is the shortest period that throughput is counted in, and ThroughputKept how long that is kept.
-	Tick           = 10 * time.Second
+	// Tick is the shortest period that throughput is counted in.
+	Tick = 10 * time.Second
+	// ThroughputKept is how far back it goes.
 	ThroughputKept = 48 * time.Hour
 )
 

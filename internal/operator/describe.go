@@ -49,7 +49,8 @@ func Describe(x *engine.Explanation) Rows {
 	case x.Refusal != "":
 		s.row("Result", "suspended whole: "+x.Refusal)
 		if x.Recoverable && failed < x.Records {
-			s.row("Result", fmt.Sprintf("pipeline: {recoverable: true} would suspend %d of %s and publish the rest", failed, spelling.Plural(x.Records, "record")))
+			s.row("Result", fmt.Sprintf("pipeline: {recoverable: true} would suspend %d of %s and publish the rest",
+				failed, spelling.Plural(x.Records, "record")))
 		}
 	case failed > 0:
 		s.row("Result", fmt.Sprintf("%s published as %s, and %d suspended", spelling.Plural(x.Records-failed, "record"), spelling.Plural(messages, "message"), failed))
@@ -76,7 +77,8 @@ func describePassage(s *Rows, p engine.Passage) {
 	if p.Direction == messagebox.Aggregating {
 		noun = "aggregate"
 	}
-	text := fmt.Sprintf("%s takes %s and publishes %s", messagebox.Queue{Stage: p.Direction, Port: p.Name}, spelling.Plural(p.Taken, "message"), spelling.Plural(p.Published, noun))
+	text := fmt.Sprintf("%s takes %s and publishes %s",
+		messagebox.Queue{Stage: p.Direction, Port: p.Name}, spelling.Plural(p.Taken, "message"), spelling.Plural(p.Published, noun))
 	if p.Suspended > 0 {
 		text += fmt.Sprintf(", with %d suspended", p.Suspended)
 	}

@@ -84,7 +84,9 @@ func TestManualAndItsRulesNameTheMetricsThatExist(t *testing.T) {
 		}
 	}
 	var file struct {
-		Groups []struct{ Rules []struct{ Alert, Expr string } }
+		Groups []struct {
+			Rules []struct{ Alert, Expr string }
+		}
 	}
 	if err := yaml.Unmarshal([]byte(regexp.MustCompile("(?s)```yaml\n(groups:.*?)```").FindStringSubmatch(manual)[1]), &file); err != nil {
 		t.Fatal(err)
