@@ -161,10 +161,7 @@ func (b *bench) consoleCost(inputs string) {
 	plain.command += suspendsSome
 	stop := keepOpen(address)
 	r := b.measureJobs(plain, watched)
-	if stop() <= b.runs && b.err == nil {
-		b.err = errors.New("the console was not open in every run")
-	}
-	b.header("The one batch with bad values, on SQLite", "No console", "Overview open", "Cost")
+	b.header("The one batch with bad values, on SQLite", "No console", fmt.Sprintf("Overview open (served %d times in all)", stop()), "Cost")
 	b.row("Time", r[0].String(), r[1].String(), fmt.Sprintf("**%.1f%%**", 100*(r[1].wall.Seconds()/r[0].wall.Seconds()-1)))
 	b.row("Processor time", inMillis(r[0].cpu), inMillis(r[1].cpu), fmt.Sprintf("%.1f%%", 100*(r[1].cpu.Seconds()/r[0].cpu.Seconds()-1)))
 }

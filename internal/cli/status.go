@@ -78,7 +78,11 @@ func (c *statusCommand) describe(st *operator.Status) string {
 	}
 	s.row("Engine", engine)
 	for _, h := range st.Hosts {
-		s.row("Hosts", fmt.Sprintf("%s, process %d, since %s%s", h.Name, h.PID, when(h.Started), prefixed(", alone for ", strings.Join(h.Owns, ", "))))
+		text := fmt.Sprintf("%s, process %d, since %s", h.Name, h.PID, when(h.Started))
+		if len(st.Hosts) > 1 {
+			text += prefixed(", alone for ", strings.Join(h.Owns, ", "))
+		}
+		s.row("Hosts", text)
 	}
 	for _, name := range st.Stopped {
 		s.row("Stopped", name)

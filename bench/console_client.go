@@ -1,0 +1,131 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A consoleClient notes any failure in the benchmark.
+type consoleClient struct {
+	*bench
+	url string
+}
+
+func (b *bench) freeAddress() string {
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		b.err = errors.Join(b.err, err)
+		return ""
+	}
+	b.err = errors.Join(b.err, free.Close())
+	return free.Addr().String()
+}
+
+func (b *bench) serveConsole() (c consoleClient, stop func()) {
+	address := b.freeAddress()
+	if b.err != nil {
+		return c, nil
+	}
+	engine := exec.Command(filepath.Join(b.work, "sheaf"), "run", "app", "--console", address, "--log-level", "error")
+	engine.Dir, engine.Env, engine.Stderr = b.work, b.env, os.Stderr
+	if b.err = engine.Start(); b.err != nil {
+		return c, nil
+	}
+	for start := time.Now(); time.Since(start) < time.Minute; time.Sleep(20 * time.Millisecond) {
+		if response, err := http.Get("http://" + address + "/readyz"); err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK {
+			break
+		}
+	}
+	return consoleClient{b, "http://" + address}, func() { b.err = errors.Join(b.err, engine.Process.Signal(os.Interrupt), engine.Wait()) }
+}
+
+func (c consoleClient) ask(path string, read func(*http.Response) error) {
+	request, err := http.NewRequest(http.MethodGet, c.url+path, nil)
+	if err != nil || c.err != nil {
+		c.err = errors.Join(c.err, err)
+		return
+	}
+	request.Header.Set("Authorization", "Bearer "+consoleToken)
+	response, err := http.DefaultClient.Do(request)
+	if c.err = err; err != nil {
+		return
+	}
+	defer response.Body.Close()
+	if c.err = read(response); response.StatusCode != http.StatusOK {
+		c.err = fmt.Errorf("%s: %s", path, response.Status)
+	}
+}
+
+func (c consoleClient) get(path string) (body []byte) {
+	c.ask(path, func(r *http.Response) (err error) {
+		body, err = io.ReadAll(r.Body)
+		return err
+	})
+	return body
+}
+
+func (c consoleClient) median(path string) time.Duration {
+	times := make([]time.Duration, c.runs)
+	for i := range times {
+		if path == "/metrics" { // whose figures are kept for up to so long
+			time.Sleep(5 * time.Second)
+		}
+		start := time.Now()
+		c.get(path)
+		times[i] = time.Since(start)
+	}
+	return slices.Sorted(slices.Values(times))[c.runs/2]
+}
+
+// search must find one message.
+func (c consoleClient) search(path string) (first, whole time.Duration) {
+	start := time.Now()
+	c.ask(path, func(r *http.Response) error {
+		found, lines := 0, bufio.NewScanner(r.Body)
+		for lines.Scan() {
+			if strings.HasPrefix(lines.Text(), `{"message"`) {
+				found++
+			} else if first == 0 {
+				first = time.Since(start)
+			}
+		}
+		if found != 1 {
+			return fmt.Errorf("%s found %d messages", path, found)
+		}
+		return lines.Err()
+	})
+	return first, time.Since(start)
+}
+
+// keepOpen asks for the overview as its script does, whenever anything answers at the address, until stop. That says how many it got.
+func keepOpen(address string) (stop func() int) {
+	done, answers := make(chan struct{}), make(chan int)
+	go func() {
+		for n := 0; ; {
+			c, start, wait := consoleClient{new(bench), "http://" + address}, time.Now(), 50*time.Millisecond
+			if c.get("/"); c.err == nil {
+				n, wait = n+1, max(2*time.Second, 40*time.Since(start))
+			}
+			select {
+			case <-time.After(wait):
+			case <-done:
+				answers <- n
+				return
+			}
+		}
+	}()
+	return func() int {
+		close(done)
+		return <-answers
+	}
+}
