@@ -57,11 +57,11 @@ func (b *bench) brokerRows() {
 			"schemas: [../schemas]\nreceive: {RP: {locations: {Drop: {file: {path: in}}}}}\nsend: {Out: {filter: true, %s: {"+broker.to+"}}}", broker.key, broker.address)),
 			orders, records)
 		send.before += " && " + empty
-		b.beside(fmt.Sprintf("%d orders, split and sent to %s", records, broker.name), send, broker.sends, job{before: empty, command: plain("send", lines)})
+		b.besideLoop(fmt.Sprintf("%d orders, split and sent to %s", records, broker.name), send, broker.sends, job{before: empty, command: plain("send", lines)})
 
 		take := dropped(b.app("from-broker", fmt.Sprintf("%s: {"+broker.from+"}", broker.key, broker.address), everything, appended), orders, records)
 		take.command, take.after = "READER=r$(date +%N) "+take.command, "cmp app/out/all.xml "+lines
-		b.beside(fmt.Sprintf("%d messages from %s to an appended file", records, broker.name), take, broker.takes,
+		b.besideLoop(fmt.Sprintf("%d messages from %s to an appended file", records, broker.name), take, broker.takes,
 			job{command: plain("take", fmt.Sprint(records)) + " > out", after: "cmp out " + lines})
 	}
 }
@@ -187,4 +187,9 @@ func kafkaTake(address, count string) error {
 		err = errors.Join(fetches.Err(), writeDurably(lines), c.CommitUncommittedOffsets(context.Background()))
 	}
 	return err
+}
+
+func (b *bench) besideLoop(what string, ours job, loop string, theirs job) {
+	r := b.measureJobs(ours, theirs)
+	b.row(what, r[0].String(), r[0].memory(), loop+": "+r[1].String(), fmt.Sprintf("**%.2fx**", r[1].wall.Seconds()/r[0].wall.Seconds()))
 }
