@@ -20,6 +20,8 @@ const bareCommand = "bare-files"
 var subcommands = map[string]func(a, b string) error{
 	apiCommand: runAPI, bareCommand: runBare, commitsCommand: runCommits, invoicesCommand: runInvoices,
 	postCommand: runPosts, sftpCommand: runSFTP,
+	"nats-empty": withJetStream(natsEmpty), "nats-send": withJetStream(natsSend), "nats-take": withJetStream(natsTake),
+	"kafka-empty": kafkaEmpty, "kafka-send": kafkaSend, "kafka-take": kafkaTake,
 }
 
 func main() {
