@@ -21,6 +21,8 @@ type intake struct {
 	duty      *duty
 	sorters   sync.Pool
 	diagnosed time.Time
+	// nextID, unless empty, is for the next interchange, so that those which are read side by side have their IDs in order.
+	nextID message.InterchangeID
 	// abandoned are drafts that may have left something in the store.
 	abandoned []*messagebox.Draft
 }
@@ -45,7 +47,9 @@ func (u unreadable) Unwrap() error { return u.error }
 type opener func() (io.ReadCloser, error)
 
 func (in *intake) begin(i message.Interchange) *arrival {
-	i.ID, i.Received = message.NewInterchangeID(), time.Now()
+	if i.ID, i.Received, in.nextID = in.nextID, time.Now(), ""; i.ID == "" {
+		i.ID = message.NewInterchangeID()
+	}
 	return &arrival{Draft: in.draft(i)}
 }
 

@@ -1,13 +1,19 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sheaf-engine/sheaf/internal/adapter"
 	"github.com/sheaf-engine/sheaf/internal/crashpoint"
+	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/messagebox"
 )
 
@@ -49,7 +55,7 @@ func (in *inbox) step(ctx context.Context) (pause, error) {
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	done := make(chan error)
+	done, began := make(chan error), time.Now()
 	go func() { done <- in.listener.Listen(ctx, in, in.once) }()
 	ticker := time.NewTicker(200 * time.Millisecond)
 	defer ticker.Stop()
@@ -58,6 +64,9 @@ func (in *inbox) step(ctx context.Context) (pause, error) {
 		case err := <-done:
 			if ctx.Err() != nil {
 				return pause{none: true}, nil
+			}
+			if err != nil && !in.once && time.Since(began) > usualBackOff.most { // it had been working, so its waits begin afresh
+				return pause{until: time.Now().Add(usualBackOff.first), trouble: err}, nil
 			}
 			in.drained = in.once && err == nil
 			return pause{}, err
@@ -98,9 +107,14 @@ func (in *inbox) Accept(ctx context.Context, offers []adapter.Offer) ([]adapter.
 	if len(offers) == 0 {
 		return nil, nil
 	}
-	i := in.borrow()
-	defer in.giveBack(i)
-	accepted, err := in.accept(ctx, i, offers)
+	intakes := make([]*intake, min(runtime.GOMAXPROCS(0), 1+len(offers)/fairShare))
+	for n := range intakes {
+		intakes[n] = in.borrow()
+	}
+	accepted, err := in.accept(ctx, intakes, offers)
+	for _, i := range intakes {
+		in.giveBack(i)
+	}
 	if u, unread := errors.AsType[unreadable](err); unread {
 		return nil, u.error
 	} else if ctx.Err() == nil {
@@ -112,20 +126,20 @@ func (in *inbox) Accept(ctx context.Context, offers []adapter.Offer) ([]adapter.
 	return accepted, nil
 }
 
-func (in *inbox) accept(ctx context.Context, i *intake, offers []adapter.Offer) ([]adapter.Acceptance, error) {
+func (in *inbox) accept(ctx context.Context, intakes []*intake, offers []adapter.Offer) ([]adapter.Acceptance, error) {
 	if err := in.makeRoom(in.duty.lease, int64(in.Config.MaxStoreSize), 0); err != nil {
 		return nil, err
 	}
-	arrivals, drafts := make([]*arrival, len(offers)), make([]messagebox.Keyed, len(offers))
+	arrivals, err := in.readAll(ctx, intakes, offers)
+	if err != nil {
+		return nil, err
+	}
+	drafts := make([]messagebox.Keyed, len(offers))
 	for n, o := range offers {
-		if drafts[n] = (messagebox.Keyed{Key: o.Key, Log: o.Log, Sequence: o.Sequence}); o.Open == nil && !o.Empty {
-			continue
+		if drafts[n] = (messagebox.Keyed{Key: o.Key, Log: o.Log, Sequence: o.Sequence}); arrivals[n] != nil {
+			drafts[n].Draft = arrivals[n].Draft
 		}
-		a, err := i.arrive(ctx, in.location, adapter.Input{Name: o.Name, Properties: o.Properties, Empty: o.Empty, Open: o.Open})
-		if err != nil {
-			return nil, err
-		}
-		if arrivals[n], drafts[n].Draft = a, a.Draft; o.Digest != nil {
+		if o.Digest != nil {
 			drafts[n].Digest = o.Digest()
 		}
 	}
@@ -151,4 +165,30 @@ func (in *inbox) accept(ctx context.Context, i *intake, offers []adapter.Offer) 
 		in.log.Info("repeats were dropped", "port", in.location.port.Name, "inputs", repeats)
 	}
 	return accepted, nil
+}
+
+// fairShare is how many offers make another core worth waking.
+const fairShare = 32
+
+// readAll takes offers through the pipeline, with each intake on a core of its own. One that is only a mark has no arrival.
+func (in *inbox) readAll(ctx context.Context, intakes []*intake, offers []adapter.Offer) ([]*arrival, error) {
+	arrivals, ids := make([]*arrival, len(offers)), make([]message.InterchangeID, len(offers))
+	for n := range ids {
+		ids[n] = message.NewInterchangeID()
+	}
+	var taken atomic.Int64
+	read := func(i *intake) (err error) {
+		for n := taken.Add(1) - 1; n < int64(len(offers)) && err == nil; n = taken.Add(1) - 1 {
+			if o := &offers[n]; o.Open != nil || o.Empty {
+				i.nextID = ids[n]
+				arrivals[n], err = i.arrive(ctx, in.location, adapter.Input{Name: o.Name, Properties: o.Properties, Empty: o.Empty, Open: o.Open})
+			}
+		}
+		return err
+	}
+	var others errgroup.Group
+	for _, i := range intakes[1:] {
+		others.Go(func() error { return read(i) })
+	}
+	return arrivals, cmp.Or(read(intakes[0]), others.Wait())
 }

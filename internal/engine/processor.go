@@ -85,6 +85,7 @@ type load struct {
 }
 
 func (p *processor) take(ctx context.Context, a *messagebox.Attempt) ([]messagebox.Outcome, error) {
+	p.box.ReadAhead(a)
 	loads := make([]load, len(a.Deliveries))
 	err := onAllCores(len(loads), func(i int) error {
 		loads[i].Delivery = &a.Deliveries[i]

@@ -187,6 +187,7 @@ func (s *sender) load(ctx context.Context, a *messagebox.Attempt) ([]messagebox.
 	b := &s.batch
 	b.Batch = adapter.Batch{ID: a.ID, Messages: b.Messages[:0], Ordered: s.port.Ordered, SkipFailed: s.port.SkipFailed, Repeat: a.Plan != nil}
 	b.of = b.of[:0]
+	s.box.ReadAhead(a)
 	for i := range a.Deliveries {
 		d := &a.Deliveries[i]
 		err := s.box.Read(d, func(m message.Message) {

@@ -48,7 +48,18 @@ func NewInterchangeID() InterchangeID {
 		lastID.millis, lastID.count, lastID.chosen = max(now, lastID.millis+1), rand.Int64N(1<<(countBits-1)), cmp.Or(lastID.slot, 1+rand.Int64N(Slots))-1
 	}
 	ms, r := lastID.millis, lastID.chosen<<countBits|lastID.count
-	return InterchangeID(fmt.Sprintf("%08X-%04X-%04X-%04X", ms>>16, ms&0xFFFF, 0x8000|r>>14, 0x8000|r&0x3FFF))
+	text := appendHex(make([]byte, 0, 23), ms>>16, 8)
+	for _, group := range [...]int64{ms, 0x8000 | r>>14, 0x8000 | r&0x3FFF} {
+		text = appendHex(append(text, '-'), group, 4)
+	}
+	return InterchangeID(text)
+}
+
+func appendHex(dst []byte, n int64, digits int) []byte {
+	for shift := 4 * (digits - 1); shift >= 0; shift -= 4 {
+		dst = append(dst, "0123456789ABCDEF"[n>>shift&15])
+	}
+	return dst
 }
 
 // IDsAfter sorts after the IDs that were made up to t, and before those made about a minute later.
@@ -80,11 +91,7 @@ const (
 // Append appends the GUID, in upper case and without braces.
 func (id ID) Append(dst []byte) []byte {
 	dst = append(append(dst, id.Interchange...), '-')
-	last := int64(id.Copy)<<positionBits | id.Position
-	for shift := 44; shift >= 0; shift -= 4 {
-		dst = append(dst, "0123456789ABCDEF"[last>>shift&15])
-	}
-	return dst
+	return appendHex(dst, int64(id.Copy)<<positionBits|id.Position, 12)
 }
 
 func (id ID) String() string { return string(id.Append(nil)) }

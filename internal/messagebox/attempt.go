@@ -36,18 +36,22 @@ func (l *Lease) Claim(id string, q Queue, quota Quota) (a *Attempt, wait Wait, e
 			a = nil
 			return
 		}
-		a = &Attempt{ID: id, Queue: q}
+		a = &Attempt{ID: id, Queue: q, Deliveries: make([]Delivery, 0, len(picked))}
 		s.exec("INSERT INTO attempts (id, stage, port, settled, host) VALUES (?, ?, ?, ?, ?)", id, q.Stage, q.Port, false, l.host)
+		var whole []any
 		for _, p := range picked {
 			d := p.Delivery
 			if d.attempt = id; p.messages == d.Positions.Count() {
-				s.exec("UPDATE deliveries SET attempt = ? WHERE id = ?", id, d.id)
+				whole = append(whole, d.id)
 			} else {
 				rest := p.Delivery
 				d.Positions, rest.Positions = d.Positions.Cut(p.messages)
 				s.replace(&p.Delivery, []Delivery{d, rest}, now)
 			}
 			a.Deliveries = append(a.Deliveries, d)
+		}
+		for list, some := range inLists(whole) {
+			s.exec("UPDATE deliveries SET attempt = ? WHERE id IN "+list, append(with(id), some...)...)
 		}
 	})
 	return a, wait, err
@@ -148,14 +152,19 @@ func (l *Lease) Settle(a *Attempt, outcomes []Outcome) (ports map[string]bool, e
 		if s.count("UPDATE attempts SET settled = ? WHERE id = ? AND NOT settled", true, a.ID) == 0 {
 			return
 		}
-		delivered := int64(0)
+		delivered, byNote := int64(0), map[string][]any{}
 		for i, d := range a.Deliveries {
 			// The usual outcome has a short cut, as with many ports it is much of the store's work.
 			if o := &outcomes[i]; len(o.Parts) == 1 && o.Parts[0].State == Delivered && len(o.Clones)+len(o.Parcels)+len(o.Offspring) == 0 {
-				s.exec("UPDATE deliveries SET state = 'delivered', attempt = '', changed = ?, note = ? WHERE id = ?", millis{&now}, o.Parts[0].Note, d.id)
+				byNote[o.Parts[0].Note] = append(byNote[o.Parts[0].Note], d.id)
 				delivered += d.Positions.Count()
 			} else {
 				s.settle(d, o, now, ports)
+			}
+		}
+		for note, ids := range byNote {
+			for list, some := range inLists(ids) {
+				s.exec("UPDATE deliveries SET state = 'delivered', attempt = '', changed = ?, note = ? WHERE id IN "+list, append(with(millis{&now}, note), some...)...)
 			}
 		}
 		if delivered > 0 {
@@ -201,8 +210,24 @@ func (s *session) settle(d Delivery, o *Outcome, now time.Time, ports map[string
 
 // publishDraft is for an interchange that has no source to ask.
 func (s *session) publishDraft(d *Draft, now time.Time, ports map[string]bool) {
-	d.put(s, d.waiting, "stored", d.Records, now)
-	s.publish(d.Interchange.ID, "", now, ports)
+	if d.flight != nil {
+		d.put(s, d.waiting, "stored", d.Records, now)
+		s.publish(d.Interchange.ID, "", now, ports)
+		return
+	}
+	s.then(func() { // none of it has been written, so none need be held; but it keeps its turn behind those that were
+		i := &d.Interchange
+		s.exec(insertInterchange, append(interchangeFields(i), "published", d.Records, d.lease.host)...)
+		s.meterArrival(Arrival{Port: i.Port, Location: i.Location, Records: d.Records}, string(i.Parent), string(i.Root))
+		d.putParts(s, d.waiting)
+		like := Delivery{Interchange: i.ID, Sequence: s.serial(), Changed: now}
+		for _, p := range d.waiting.parcels {
+			s.store(p, like, "")
+			for j := range p.Deliveries {
+				ports[p.Deliveries[j].Port] = true
+			}
+		}
+	})
 }
 
 // End forgets a settled attempt.

@@ -161,50 +161,97 @@ type chunk struct {
 	size        int
 }
 
-// load reads a chunk. Its bodies go in a buffer, which grows to hold them, or are left unread if that is nil.
+// A chunkRow is a chunk as it is stored. Its bytes are valid only until the next row is read.
+type chunkRow struct {
+	id           int64
+	interchange  message.Interchange
+	positions    Positions
+	packed, data sql.RawBytes
+	body         string
+	bodySize     int64
+	size         int
+
+	context, plain []byte
+}
+
+const selectChunks = "SELECT " + interchangeColumns + ", chunks.id, body, body_size, positions, size, context, CASE WHEN ? THEN data END " +
+	"FROM chunks JOIN interchanges i ON i.id = interchange WHERE chunks.id "
+
+func (r *chunkRow) fields() []any {
+	return append(interchangeFields(&r.interchange), &r.id, &r.body, &r.bodySize, &r.positions, &r.size, &r.packed, &r.data)
+}
+
+// unpack decompresses it. Its bodies go in a buffer, which grows to hold them, or are left unread if that is nil.
+func (r *chunkRow) unpack(buffer *[]byte) (damage error) {
+	if r.context, damage = decompress(nil, r.packed); buffer != nil && damage == nil {
+		if need := r.size - len(r.context); cap(*buffer) < need {
+			*buffer = make([]byte, need)
+		}
+		r.plain, damage = decompress((*buffer)[:cap(*buffer)], r.data)
+	}
+	return damage
+}
+
+// load reads a chunk, with a buffer as in unpack.
 func (b *Box) load(id int64, buffer *[]byte) (*chunk, error) {
-	c, i, bodies := new(chunk), new(message.Interchange), buffer != nil
-	var (
-		positions      Positions
-		packed, data   sql.RawBytes
-		context, plain []byte
-		body           string
-		bodySize       int64
-		size           int
-		damage         = ErrDamaged
-	)
+	var r chunkRow
+	bodies, damage := buffer != nil, ErrDamaged
 	err := b.read(func(s *session) {
-		for range s.rows("SELECT "+interchangeColumns+", body, body_size, positions, size, context, CASE WHEN ? THEN data END "+
-			"FROM chunks JOIN interchanges i ON i.id = interchange WHERE chunks.id = ?",
-			with(bodies, id), append(interchangeFields(i), &body, &bodySize, &positions, &size, &packed, &data)...) {
-			if context, damage = decompress(nil, packed); bodies && damage == nil {
-				if need := size - len(context); cap(*buffer) < need {
-					*buffer = make([]byte, need)
-				}
-				plain, damage = decompress((*buffer)[:cap(*buffer)], data)
-			}
+		for range s.rows(selectChunks+"= ?", with(bodies, id), r.fields()...) {
+			damage = r.unpack(buffer)
 		}
 	})
-	if err = cmp.Or(err, damage); err == nil && bodies && len(plain)+len(context) < size {
-		whole := bytes.NewBuffer(plain)
-		err = b.writeBody(whole, i.ID, restOf(id), int64(size-len(plain)-len(context)))
-		plain = whole.Bytes()
+	if err = cmp.Or(err, damage); err == nil && bodies && len(r.plain)+len(r.context) < r.size {
+		whole := bytes.NewBuffer(r.plain)
+		err = b.writeBody(whole, r.interchange.ID, restOf(id), int64(r.size-len(r.plain)-len(r.context)))
+		r.plain = whole.Bytes()
 	}
 	if err != nil {
 		return nil, err
 	}
-	codec := message.Codec{Counterpart: b.Counterpart}
-	if c.interchange = *i; bodies {
-		c.records = codec.ReadCut(int(positions.Count()), plain, context).Records
+	return b.decode(&r, bodies), nil
+}
+
+func (b *Box) decode(r *chunkRow, bodies bool) *chunk {
+	c, codec := &chunk{interchange: r.interchange}, message.Codec{Counterpart: b.Counterpart}
+	if bodies {
+		c.records = codec.ReadCut(int(r.positions.Count()), r.plain, r.context).Records
 	} else {
-		c.records, c.sizes = codec.ReadContext(int(positions.Count()), context)
+		c.records, c.sizes = codec.ReadContext(int(r.positions.Count()), r.context)
 	}
-	c.positions = slices.AppendSeq(make([]int64, 0, len(c.records)), positions.All)
-	c.size = 1024 + size + len(c.records)*int(unsafe.Sizeof(message.Record{})+2*unsafe.Sizeof(message.Value{}))
-	if body != "" {
-		c.large = &message.LargeBody{Name: body, Size: bodySize, Write: func(w io.Writer) error { return b.writeBody(w, i.ID, body, bodySize) }}
+	c.positions = slices.AppendSeq(make([]int64, 0, len(c.records)), r.positions.All)
+	c.size = 1024 + r.size + len(c.records)*int(unsafe.Sizeof(message.Record{})+2*unsafe.Sizeof(message.Value{}))
+	if body, size := r.body, r.bodySize; body != "" {
+		c.large = &message.LargeBody{Name: body, Size: size, Write: func(w io.Writer) error { return b.writeBody(w, c.interchange.ID, body, size) }}
 	}
-	return c, nil
+	return c
+}
+
+// ReadAhead has each Read of an attempt's deliveries that are in small chunks find its chunk ready, having read them many at a time.
+func (b *Box) ReadAhead(a *Attempt) {
+	var ids []any
+	for i := range a.Deliveries {
+		if c := a.Deliveries[i].chunk; c.size < worthCaching {
+			ids = append(ids, c.id)
+		}
+	}
+	if len(ids) < 2 {
+		return
+	}
+	read := make(map[int64]*chunk, len(ids))
+	_ = b.read(func(s *session) { // Read will meet any failure or damage again
+		var r chunkRow
+		for list, some := range inLists(ids) {
+			for range s.rows(selectChunks+"IN "+list, append(with(true), some...), r.fields()...) {
+				if r.unpack(new([]byte)) == nil {
+					read[r.id] = b.decode(&r, true)
+				}
+			}
+		}
+	})
+	for i := range a.Deliveries {
+		a.Deliveries[i].ahead = read[a.Deliveries[i].chunk.id]
+	}
 }
 
 // A chunkCache lets all the ports that want a chunk decode it once.
@@ -277,8 +324,11 @@ func (b *Box) Uncache(a *Attempt) {
 }
 
 // Read calls visit with each message of a delivery, in order. It may keep them, but must not change their records.
-func (b *Box) Read(d *Delivery, visit func(message.Message)) error {
-	c, err := b.chunk(d.chunk.id, d.chunk.size)
+func (b *Box) Read(d *Delivery, visit func(message.Message)) (err error) {
+	c := d.ahead
+	if c == nil {
+		c, err = b.chunk(d.chunk.id, d.chunk.size)
+	}
 	if err == nil {
 		c.read(d, visit)
 	}

@@ -97,6 +97,7 @@ type Delivery struct {
 	Changed  time.Time
 	id       int64
 	chunk    chunkRef
+	ahead    *chunk // that, if it has been read ahead
 	attempt  string
 	row
 }

@@ -108,6 +108,9 @@ func (d *Draft) Size() int { return d.size }
 
 const interchangeColumns = "i.id, i.port, i.location, i.adapter, i.address, i.source, i.properties, i.received, i.parent, i.root, i.place"
 
+const insertInterchange = `INSERT INTO interchanges (id, port, location, adapter, address, source, properties, received, parent, root, place, state, records, host)
+	VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
+
 func interchangeFields(i *message.Interchange) []any {
 	return []any{
 		&i.ID, &i.Port, &i.Location, &i.Adapter, &i.Address, &i.Source, asJSON[map[string]string]{&i.Properties}, millis{&i.Received},
@@ -117,9 +120,7 @@ func interchangeFields(i *message.Interchange) []any {
 
 // put writes a load and moves the interchange on from storing. One that was published or discarded stays so.
 func (d *Draft) put(s *session, l load, state string, records int64, now time.Time) {
-	s.exec(`INSERT INTO interchanges (id, port, location, adapter, address, source, properties, received, parent, root, place, state, records, host)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-		ON CONFLICT (id) DO UPDATE SET state = excluded.state, records = excluded.records WHERE interchanges.state = 'storing'`,
+	s.exec(insertInterchange+` ON CONFLICT (id) DO UPDATE SET state = excluded.state, records = excluded.records WHERE interchanges.state = 'storing'`,
 		append(interchangeFields(&d.Interchange), state, records, d.lease.host)...)
 	d.putParts(s, l)
 	for _, p := range l.parcels {

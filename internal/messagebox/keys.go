@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sheaf-engine/sheaf/internal/message"
@@ -102,9 +101,8 @@ type takenKey struct {
 	digest []byte
 }
 
-// takenKeys reads those of the drafts' keys that the store has, by name. It asks for many at a time, as PostgreSQL is a round trip away.
+// takenKeys reads those of the drafts' keys that the store has, by name.
 func (s *session) takenKeys(drafts []Keyed) map[string]takenKey {
-	const many = 64
 	var names []any
 	for i := range drafts {
 		if drafts[i].Key != "" {
@@ -112,13 +110,10 @@ func (s *session) takenKeys(drafts []Keyed) map[string]takenKey {
 		}
 	}
 	taken := make(map[string]takenKey, len(names))
-	for some := range slices.Chunk(names, many) {
-		for len(some)&(len(some)-1) != 0 { // a power of two, so that there are few statements to prepare
-			some = append(some, some[0])
-		}
+	for list, some := range inLists(names) {
 		var name []byte
 		var key takenKey
-		for range s.rows("SELECT name, interchange, digest FROM input_keys WHERE name IN (?"+strings.Repeat(", ?", len(some)-1)+")", some, &name, &key.by, &key.digest) {
+		for range s.rows("SELECT name, interchange, digest FROM input_keys WHERE name IN "+list, some, &name, &key.by, &key.digest) {
 			taken[string(name)] = takenKey{key.by, bytes.Clone(key.digest)}
 		}
 	}

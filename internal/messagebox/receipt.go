@@ -69,12 +69,7 @@ func (s *session) publish(id message.InterchangeID, doubt string, now time.Time,
 		if !found {
 			return
 		}
-		if parent == "" {
-			a.Interchanges = 1
-		}
-		if root == "" {
-			s.meter.arrive(a)
-		}
+		s.meterArrival(a, parent, root)
 		if doubt != "" {
 			s.exec("UPDATE deliveries SET state = ?, note = ? WHERE interchange = ? AND state = ?", held+Suspended, doubt, id, held+Pending)
 		}
@@ -93,4 +88,13 @@ func (s *session) publish(id message.InterchangeID, doubt string, now time.Time,
 			more = s.classify()
 		}
 	})
+}
+
+func (s *session) meterArrival(a Arrival, parent, root string) {
+	if parent == "" {
+		a.Interchanges = 1
+	}
+	if root == "" {
+		s.meter.arrive(a)
+	}
 }

@@ -1,6 +1,10 @@
 package messagebox
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 // A session is a connection, which it makes when it is first needed. After a failure
 // it does nothing more, and err says why.
@@ -161,3 +165,18 @@ func (s *session) row(query string, args []any, dest ...any) (found bool) {
 func (s *session) usage() (used, spare int64) { return s.db.usage(s) }
 
 func with(args ...any) []any { return args }
+
+// inLists yields values many at a time, each lot with the list that follows IN for it. A lot is
+// filled to a power of two with repeats, so that there are few statements to prepare.
+func inLists(values []any) func(yield func(list string, some []any) bool) {
+	return func(yield func(string, []any) bool) {
+		for some := range slices.Chunk(values, 128) {
+			for len(some)&(len(some)-1) != 0 {
+				some = append(some, some[0])
+			}
+			if !yield("(?"+strings.Repeat(", ?", len(some)-1)+")", some) {
+				return
+			}
+		}
+	}
+}

@@ -184,6 +184,7 @@ func (q *sqlite) room(b *Box, limit int64, need int) error {
 type sqliteConn struct {
 	*sql.Conn
 	statements map[string]*sql.Stmt
+	commands   map[string]*command
 	unsynced   bool // its commits are not synced
 }
 
@@ -192,12 +193,13 @@ func (q *sqlite) connect() (connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &sqliteConn{Conn: conn, statements: map[string]*sql.Stmt{}}, nil
+	return &sqliteConn{Conn: conn, statements: map[string]*sql.Stmt{}, commands: map[string]*command{}}, nil
 }
 
 func (*sqliteConn) usable() bool { return true }
 
 func (c *sqliteConn) close() {
+	c.closeCommands()
 	for _, statement := range c.statements {
 		_ = statement.Close() // repeats the error of its last use
 	}
@@ -229,6 +231,7 @@ func (c *sqliteConn) commit() (doubt bool, err error) {
 func (c *sqliteConn) rollback() error {
 	_, err := c.ExecContext(context.Background(), "ROLLBACK")
 	if err != nil {
+		c.closeCommands()
 		_ = c.Raw(func(any) error { return driver.ErrBadConn }) // keeps it out of the pool, and returns that error
 	}
 	return err
@@ -247,18 +250,6 @@ func (c *sqliteConn) prepare(query string) (statement *sql.Stmt, err error) {
 func (c *sqliteConn) exec(query string, args []any) error {
 	_, err := c.count(query, args)
 	return err
-}
-
-func (c *sqliteConn) count(query string, args []any) (int64, error) {
-	statement, err := c.prepare(query)
-	if err != nil {
-		return 0, err
-	}
-	result, err := statement.Exec(args...)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected()
 }
 
 func (c *sqliteConn) ask(query string, args, dest []any, yield func() bool) error {
