@@ -218,3 +218,33 @@ func TestNATSSaysWhatTheUserMayNotDo(t *testing.T) {
 	target, b := r.target("user: u, password: p, timeout: 1m"), adaptertest.Batch("1")
 	r.says(target.Commit(t.Context(), b, r.prepare(target, b)), `Permissions Violation for Publish to "orders.new"`)
 }
+
+func TestNATSAsksNoReplicaWhatTheStreamHolds(t *testing.T) {
+	r, n := natsRig(t)
+	n.Config.AllowDirect = true
+	n.Make(1000)
+	asked, err := n.JS.Conn().SubscribeSync("$JS.API.DIRECT.>")
+	r.must(err)
+	r.drained("")
+	r.put("1")
+	r.inbox.Before = func(context.Context) error { return io.ErrClosedPipe }
+	r.says(r.drain(""), io.ErrClosedPipe.Error())
+	r.inbox.Before = nil
+	r.drained("", "1")
+	r.must(n.JS.Conn().Flush())
+	if requests, _, err := asked.Pending(); requests > 0 || err != nil {
+		t.Errorf("%d direct requests were made: %v", requests, err)
+	}
+}
+
+func TestNATSMissesNothingThatWentAsItBegan(t *testing.T) {
+	r, _ := natsRig(t)
+	r.put("old")
+	r.inbox.After = func(context.Context) error {
+		r.inbox.After = nil
+		r.Expire()
+		r.put("1")
+		return nil
+	}
+	r.drained("", "1")
+}

@@ -137,6 +137,19 @@ func (c *connection) explain(err error) error {
 	return fmt.Errorf("NATS at %s, stream %s: %w", c.address, c.Stream, adapter.NetCause(err))
 }
 
+// find returns a stream as its leader has it, which is also who then gives its messages: a replica may be behind.
+func (c *connection) find(ctx context.Context, name string) (jetstream.Stream, error) {
+	stream, err := c.js.Stream(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	info := stream.CachedInfo()
+	if info.Config.AllowDirect = false; info.Config.Replicas > 1 && info.Cluster != nil && info.Cluster.Leader == "" {
+		return nil, errors.New("it has no leader")
+	}
+	return stream, nil
+}
+
 // check is for adapter.Checker.
 func (s *server) check(ctx context.Context, also func(jetstream.Stream) (string, error)) (string, error) {
 	c, err := s.connect()
@@ -144,7 +157,7 @@ func (s *server) check(ctx context.Context, also func(jetstream.Stream) (string,
 		return "", err
 	}
 	defer c.close(nil)
-	stream, err := c.js.Stream(ctx, s.Stream)
+	stream, err := c.find(ctx, s.Stream)
 	if err != nil {
 		return "", c.explain(err)
 	}

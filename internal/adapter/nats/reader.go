@@ -34,6 +34,8 @@ type reader struct {
 	// reached is the highest sequence that has been offered, and stamp the latest time that a message up to there has.
 	reached, stamp int64
 	delivered      uint64 // the consumer's number for its latest delivery
+	// fresh means that it has only just begun, and has had no message yet. A stream that is full drops its oldest meanwhile.
+	fresh bool
 
 	offers []adapter.Offer
 	acks   []string
@@ -44,6 +46,9 @@ var errAstray = errors.New("deliveries went astray; see that nothing else reads 
 
 // stamps follows a log's name in that of the mark which keeps a reader's stamp.
 const stamps = " time"
+
+// noStamp is that mark once reading has begun, until a message comes.
+const noStamp = 1
 
 func (r *reader) read(ctx context.Context) error {
 	if err := r.open(ctx); err != nil {
@@ -78,7 +83,7 @@ func (r *reader) read(ctx context.Context) error {
 }
 
 func (r *reader) open(ctx context.Context) (err error) {
-	if r.stream, err = r.js.Stream(ctx, r.Stream); err != nil {
+	if r.stream, err = r.find(ctx, r.Stream); err != nil {
 		return err
 	}
 	r.info = r.stream.CachedInfo()
@@ -102,9 +107,9 @@ func (r *reader) open(ctx context.Context) (err error) {
 	if err := r.replies.SetPendingLimits(-1, -1); err != nil { // each request has its own
 		return err
 	}
-	if r.stamp == 0 { // it begins where the consumer stands, and what is removed from now on is missed
+	if r.stamp == 0 { // it begins where the consumer stands
 		info := r.durable.CachedInfo()
-		r.reached, r.stamp = int64(max(info.AckFloor.Stream+1, info.Config.OptStartSeq, r.info.State.FirstSeq)-1), 1
+		r.reached, r.stamp, r.fresh = int64(max(info.AckFloor.Stream+1, info.Config.OptStartSeq, r.info.State.FirstSeq)-1), noStamp, true
 		return r.mark(ctx)
 	}
 	return r.checkLoss(ctx)
@@ -117,11 +122,13 @@ func (r *reader) checkLoss(ctx context.Context) error {
 		return nil
 	}
 	what := fmt.Sprintf("messages %d to %d", r.reached+1, first-1)
-	if c := &r.info.Config; r.settings.Subject == "" && c.MaxMsgsPerSubject <= 0 {
+	switch c := &r.info.Config; {
+	case r.fresh:
+	case r.settings.Subject == "" && c.MaxMsgsPerSubject <= 0:
 		if err := broker.Lost(&r.settings.Reading, r.log, what); err != nil {
 			return err
 		}
-	} else if c.Retention == jetstream.LimitsPolicy {
+	case c.Retention == jetstream.LimitsPolicy:
 		r.log.Warn("messages were removed before sheaf read them, though they may have been superseded or of other subjects", "stream", r.Stream, "which", what)
 	}
 	r.reached = first - 1
@@ -227,6 +234,7 @@ func (r *reader) idle(ctx context.Context) (empty bool, err error) {
 }
 
 func (r *reader) add(m *nats.Msg, sequence uint64, stored time.Time) {
+	r.fresh = false
 	number := strconv.FormatUint(sequence, 10)
 	o := broker.Offer(r.Stream+"-"+number, m.Data)
 	for name, values := range m.Header {
@@ -236,7 +244,7 @@ func (r *reader) add(m *nats.Msg, sequence uint64, stored time.Time) {
 	id, stamp := m.Header.Get(jetstream.MsgIDHeader), stored.UnixNano()
 	if o.Log, o.Sequence = r.name, int64(sequence); o.Sequence > r.reached {
 		r.reached, r.stamp = o.Sequence, max(r.stamp, stamp)
-	} else if stamp > r.stamp && r.stamp > 1 { // the stream has gone back, as when it is restored, and gives old numbers to new messages
+	} else if stamp > r.stamp && r.stamp > noStamp { // the stream has gone back, as when it is restored, and gives old numbers to new messages
 		o.Log, id = "", cmp.Or(id, number+" "+strconv.FormatInt(stamp, 10))
 	}
 	if id != "" {

@@ -129,7 +129,7 @@ func (t *Target) open(ctx context.Context, name string) (p *publisher, err error
 	if t.mu.Unlock(); err != nil {
 		return nil, err
 	}
-	p.stream, err = p.js.Stream(ctx, name)
+	p.stream, err = p.find(ctx, name)
 	return p, err
 }
 
