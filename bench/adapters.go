@@ -10,6 +10,7 @@ func (b *bench) adaptersTable() {
 	b.header("Job", "sheaf", "Memory", "Beside", "Ratio")
 	b.httpRows()
 	b.sftpRows()
+	b.brokerRows()
 }
 
 func (b *bench) besideLoop(what string, ours job, peer string, theirs job) {

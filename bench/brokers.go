@@ -22,7 +22,7 @@ import (
 
 // brokerRows times each side of each broker's adapter beside a plain loop on the same library. The brokers run in this process.
 func (b *bench) brokerRows() {
-	defer b.shell("rm -rf app out reader jetstream")
+	defer b.shell("rm -rf app out jetstream")
 	natsServer, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: b.work, NoLog: true, NoSigs: true})
 	if b.err = errors.Join(b.err, err); b.err != nil {
 		return
@@ -41,11 +41,11 @@ func (b *bench) brokerRows() {
 	lines := b.derive(orders+".lines", split+orders)
 	for _, broker := range []struct{ name, key, address, to, from, sends, takes string }{
 		{
-			"NATS", "nats", natsServer.ClientURL(), "url: %q, stream: orders, subject: orders", "url: %q, stream: orders, consumer: '${READER}'",
+			"NATS", "nats", natsServer.ClientURL(), "url: %q, stream: orders, subject: orders", "url: %q, stream: orders, consumer: READER",
 			"`nats.go`, with IDs", "`nats.go`, syncing before it acknowledges",
 		},
 		{
-			"Kafka (`kfake`)", "kafka", fake.ListenAddrs()[0], "brokers: %q, topic: orders", "brokers: %q, topic: orders, group: '${READER}'",
+			"Kafka (`kfake`)", "kafka", fake.ListenAddrs()[0], "brokers: %q, topic: orders", "brokers: %q, topic: orders, group: READER",
 			"`franz-go`, in transactions", "`franz-go`, syncing before it commits",
 		},
 	} {
@@ -60,7 +60,7 @@ func (b *bench) brokerRows() {
 		b.besideLoop(fmt.Sprintf("%d orders, split and sent to %s", records, broker.name), send, broker.sends, job{before: empty, command: plain("send", lines)})
 
 		take := dropped(b.app("from-broker", fmt.Sprintf("%s: {"+broker.from+"}", broker.key, broker.address), everything, appended), orders, records)
-		take.command, take.after = "READER=r$(date +%N) "+take.command, "cmp app/out/all.xml "+lines
+		take.before, take.after = take.before+` && sed -i "s/READER/r$(date +%N)/" app/sheaf.yaml`, "cmp app/out/all.xml "+lines
 		b.besideLoop(fmt.Sprintf("%d messages from %s to an appended file", records, broker.name), take, broker.takes,
 			job{command: plain("take", fmt.Sprint(records)) + " > out", after: "cmp out " + lines})
 	}
@@ -187,9 +187,4 @@ func kafkaTake(address, count string) error {
 		err = errors.Join(fetches.Err(), writeDurably(lines), c.CommitUncommittedOffsets(context.Background()))
 	}
 	return err
-}
-
-func (b *bench) besideLoop(what string, ours job, loop string, theirs job) {
-	r := b.measureJobs(ours, theirs)
-	b.row(what, r[0].String(), r[0].memory(), loop+": "+r[1].String(), fmt.Sprintf("**%.2fx**", r[1].wall.Seconds()/r[0].wall.Seconds()))
 }
