@@ -94,10 +94,7 @@ func TestThreeHostsLoseAndDoubleNothing(t *testing.T) {
 	for name, trial := range trials {
 		running.Go(func() {
 			t.Run(name, func(t *testing.T) {
-				server := dbtest.OwnServer(t, dbtest.Postgres)
-				seed := uint64(time.Now().UnixNano())
-				t.Log("seed", seed)
-				trial(t, testkit.Seed(seed), server)
+				testkit.Seeds(t, 1, func(t *testing.T, r testkit.Random) { trial(t, r, dbtest.OwnServer(t, dbtest.Postgres)) })
 			})
 		})
 	}

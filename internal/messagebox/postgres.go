@@ -144,6 +144,7 @@ func (p *postgres) migrate(r role, s *session) {
 		return
 	}
 	s.transaction(writing, func() {
+		s.conn.(*postgresConn).patience = 24 * time.Hour // for an index on a large table
 		p.lock(s)
 		has := p.format(s)
 		switch {
