@@ -86,7 +86,8 @@ func (b *bench) httpRows() {
 				"timeout 60 sh -c 'until grep -q started app/log; do sleep 0.1; done'",
 			fmt.Sprintf(`"$SELF" %s %s %s`, postCommand, probe.URL, input),
 			fmt.Sprintf(`kill $(cat pid) && sleep 0.5 && rm pid && sheaf status app --json | grep -q '^  "pending": %d,'`, records),
-		}, "`net/http` writing and syncing each body", job{before: ": >journal && sync", command: fmt.Sprintf(`"$SELF" %s %s/keep %s`, postCommand, server.URL, input)})
+		}, "`net/http` writing and syncing each body",
+			job{before: ": >journal && sync", command: fmt.Sprintf(`"$SELF" %s %s/keep %s`, postCommand, server.URL, input)})
 	}
 	many, some := b.scaled(1_000_000), b.scaled(50_000)
 	few := b.input("orders", some)

@@ -36,7 +36,7 @@ func runSFTP(login, lines string) error {
 	if err != nil {
 		return err
 	}
-	defer conn.Close()
+	defer conn.Close() //nolint:errcheck // nothing is lost with it
 	c, err := sftp.NewClient(conn)
 	if err != nil {
 		return err

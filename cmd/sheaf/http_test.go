@@ -161,8 +161,11 @@ func TestHTTPRepliesArePublishedAndAnswerCalls(t *testing.T) {
 	keys := map[string]bool{}
 	p := newPartner(t, func(w http.ResponseWriter, r *http.Request, number string) {
 		keys[r.Header.Get("Idempotency-Key")] = true
-		w.Header().Set("Content-Type", "text/xml; charset=iso-8859-1")
-		fmt.Fprintf(w, "<Done number=\"%s%s\xE9\"/>", strings.ReplaceAll(number, "é", "\xE9"), strings.TrimPrefix(r.URL.Path, "/"))
+		if w.Header().Set("Content-Type", "text/xml; charset=iso-8859-1"); strings.HasPrefix(number, "a.2") {
+			w.Header().Set("Content-Type", "text/xml")
+			_, _ = fmt.Fprint(w, `<?xml version="1.0" encoding="iso-8859-1"?>`)
+		}
+		_, _ = fmt.Fprintf(w, "<Done number=\"%s%s\xE9\"/>", strings.ReplaceAll(number, "é", "\xE9"), strings.TrimPrefix(r.URL.Path, "/"))
 	})
 	a := newApp(t, dropFolder+strings.ReplaceAll(`
 process:
@@ -194,7 +197,7 @@ func TestKillsBetweenHTTPSenderAndReceiverLoseNothingAndRepeatLittle(t *testing.
 				t.Errorf("%s and %s had one key", byKey[key], number)
 			}
 			byKey[key] = number
-			fmt.Fprintf(w, "<Done number=%q/>", number)
+			_, _ = fmt.Fprintf(w, "<Done number=%q/>", number)
 		})
 		address := testkit.FreeAddress(t)
 		a := newApp(t, fmt.Sprintf(`

@@ -32,12 +32,12 @@ type HTTPTarget struct {
 	TLS         *TLS          `key:"tls" doc:"An authority to trust, and a certificate to show."`
 	AllowPlain  bool          `key:"allow_plain_http" doc:"Send a token or a password to another machine without TLS."`
 	Timeout     time.Duration `key:"timeout,positive" default:"1m" doc:"How long one request and its answer may take."`
-	Batch       int           `key:"batch,positive" default:"100" doc:"The most requests between commits, and so the most that a crash repeats, for each of the port's concurrency."`
+	Batch       int           `key:"batch,positive" default:"100" doc:"The most requests between commits, which a crash may repeat."`
 	Statuses    []Status      `key:"statuses,named" doc:"What status codes mean, where that is not the usual."`
 }
 
 // A Status is what one status code means, which is written as that alone.
 type Status struct {
 	Place
-	Means string `key:"means,alone,required" enum:"delivered refused retry down" doc:"The message is delivered, suspended at once or retried, or else the port waits."`
+	Means string `key:"means,alone,required" enum:"delivered refused retry down" doc:"What becomes of the message. With down, the port waits."`
 }

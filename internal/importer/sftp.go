@@ -54,7 +54,8 @@ func (im *importer) sftpServer(t transport, key, usual string) (n *node, name st
 	if mode := t.text("TransferMode"); mode != "" && !strings.EqualFold(mode, "Binary") {
 		p.note("files are copied as they are, where its transfer mode could change line breaks")
 	}
-	t.ignore("Password PrivateKey PrivateKeyPassword ConnectionLimit MaxConnectionReuseTimeInSeconds EncryptionCipher ProxyType ProxyPort ProxyUserName ProxyPassword")
+	t.ignore("Password PrivateKey PrivateKeyPassword ConnectionLimit " +
+		"MaxConnectionReuseTimeInSeconds EncryptionCipher ProxyType ProxyPort ProxyUserName ProxyPassword")
 	return n, cmp.Or(t.text(key), m[4], usual)
 }
 

@@ -136,9 +136,10 @@ func (b *body) checkPacked(limit int64) error {
 func decode(r io.Reader, contentType string) (io.Reader, error) {
 	_, params, _ := mime.ParseMediaType(contentType)
 	label := strings.ToLower(params["charset"])
-	if label == "" || label == "us-ascii" {
+	switch label {
+	case "", "us-ascii":
 		return r, nil
-	} else if label == "utf8" {
+	case "utf8":
 		label = "utf-8"
 	}
 	charset, err := scan.CharsetNamed(label)

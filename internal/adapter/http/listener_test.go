@@ -146,7 +146,7 @@ func TestBadRequestsStoreNothing(t *testing.T) {
 	s.expect("403", "<a/>", "Sec-Fetch-Site: cross-site")
 	conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", s.endpoint.address)
 	must(t, err)
-	defer conn.Close()
+	defer conn.Close() //nolint:errcheck // nothing is lost with it
 	_, _ = io.WriteString(conn, "POST / HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n\r\n<a/>")
 	must(t, conn.(*net.TCPConn).CloseWrite())
 	if answer, _ := io.ReadAll(conn); !bytes.Contains(answer, []byte("did not arrive whole")) {
@@ -180,7 +180,8 @@ func TestCredentialsAndKeys(t *testing.T) {
 	s.expect("400", "<a/>", ann)
 	s.expect("202", "<a/>", "Authorization: Bearer old", key)
 	first := s.post(strings.NewReader("<b/>"), ann, key, "X-Partner: Acme", "Cookie: c")
-	s.expect(first[:strings.Index(first, `"records"`)]+`"repeat":true}`, packed("<b/>"), ann, `Idempotency-Key: "k"`, "Content-Encoding: gzip")
+	first, _, _ = strings.Cut(first, `"records"`)
+	s.expect(first+`"repeat":true}`, packed("<b/>"), ann, `Idempotency-Key: "k"`, "Content-Encoding: gzip")
 	s.expect("422", "<c/>", "Authorization: bearer new", key)
 	if got := s.inbox.Inputs(); len(got) != 2 || fmt.Sprint(got[1].Properties) != "map[HTTP.IdempotencyKey:k HTTP.Username:ann header.Partner:Acme]" {
 		t.Errorf("stored %v", got)
@@ -222,7 +223,7 @@ func TestStopFinishesRequestsAndTurnsOthersAway(t *testing.T) {
 func TestLimitsOfTimeAndNumber(t *testing.T) {
 	t.Parallel()
 	r, w := io.Pipe()
-	defer w.Close()
+	defer w.CloseWithError(nil)
 	if got := newSite(t, "anonymous: true, timeout: 50ms", nil).post(r); !strings.HasPrefix(got, "408") {
 		t.Errorf("a body that never came got %s", got)
 	}

@@ -130,7 +130,8 @@ func newForm(s *config.HTTPTarget, port Port, lookup filter.Lookup) (*form, erro
 			return nil, s.Headers[i].Errorf("", "%v", err)
 		}
 	}
-	if u.Scheme == "http" && !Loopback(u.Hostname()) && !s.AllowPlain && slices.ContainsFunc(f.headers, func(h header) bool { return secretName().MatchString(h.name) }) {
+	signsIn := slices.ContainsFunc(f.headers, func(h header) bool { return secretName().MatchString(h.name) })
+	if signsIn && u.Scheme == "http" && !Loopback(u.Hostname()) && !s.AllowPlain {
 		return nil, s.Errorf("url", "the credential would cross the network unencrypted; use https, or say allow_plain_http: true")
 	}
 	f.secrets = slices.DeleteFunc(f.secrets, func(secret string) bool { return secret == "" })
@@ -200,7 +201,9 @@ func (f *form) request(ctx context.Context, m *adapter.Message) (*http.Request, 
 	}
 	contentType := f.ContentType
 	if m.Type == "" && contentType == "" { // no pipeline has read it
-		contentType = cmp.Or(m.Interchange.Properties[message.HTTPContentType], "application/xml")
+		if contentType = m.Interchange.Properties[message.HTTPContentType]; contentType == "" || m.Interchange.Parent != "" { // a reply has its request's
+			contentType = "application/xml"
+		}
 	}
 	r.Header = http.Header{"Content-Type": {cmp.Or(contentType, "application/xml; charset=utf-8")}, "User-Agent": {"sheaf"}, keyHeader: {f.keyOf(m)}}
 	for _, h := range f.headers {

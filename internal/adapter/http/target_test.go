@@ -57,7 +57,7 @@ func obliging(w http.ResponseWriter, r *http.Request) {
 	status, _ := strconv.Atoi(code)
 	w.Header().Set("Retry-After", after)
 	w.WriteHeader(status)
-	fmt.Fprintln(w, "no such\ncustomer", r.Header.Get("Authorization"), r.Header.Get("X-Api-Key"), r.URL.RawQuery)
+	_, _ = fmt.Fprintln(w, "no such\ncustomer", r.Header.Get("Authorization"), r.Header.Get("X-Api-Key"), r.URL.RawQuery)
 }
 
 func TestTargetContract(t *testing.T) {
@@ -93,7 +93,9 @@ func TestStatusSaysWhoseFaultItIs(t *testing.T) {
 	t.Parallel()
 	address := serve(t, obliging)
 	target := newTarget(t, "url: '"+address+"?code=query-s3cret', token: s3cret, headers: {X-Api-Key: 'key%s3cret'}, statuses: {418: delivered}")
-	for kind, codes := range map[adapter.Kind]string{adapter.Refused: "400 413 415 422", adapter.Down: "301 303 401 403 404 405 429 502 503", 0: "408 409 500 504"} {
+	for kind, codes := range map[adapter.Kind]string{
+		adapter.Refused: "400 413 415 422", adapter.Down: "301 303 401 403 404 405 429 502 503", 0: "408 409 500 504",
+	} {
 		for code := range strings.FieldsSeq(codes) {
 			err := send(t, target, adaptertest.Batch(code))[0].Err
 			if text := fmt.Sprint(err); adapter.KindOf(err) != kind || !strings.Contains(text, "answered "+code) || strings.Contains(text, "s3cret") ||
@@ -161,10 +163,10 @@ func TestRepliesAreWholeOrTheMessageFails(t *testing.T) {
 			<-r.Context().Done()
 		case "cut":
 			w.Header().Set("Content-Length", "9")
-			fmt.Fprint(w, "<a/>")
+			_, _ = fmt.Fprint(w, "<a/>")
 		default:
 			w.Header().Set("Content-Type", "text/xml; charset=latin1")
-			fmt.Fprint(w, body)
+			_, _ = fmt.Fprint(w, body)
 		}
 	})+"'")
 	b := adaptertest.Batch("<\xE9/>", "", "<much-too-long/>", "cut", "hang")
@@ -212,7 +214,8 @@ func FuzzRequest(f *testing.F) {
 		f.Add("/a%20b/%BTS.ReceivePortName%/c?d=%BTS.ReceivePortName%&e=%C3%A9", value)
 	}
 	f.Fuzz(func(t *testing.T, rest, value string) {
-		settings := &config.HTTPTarget{URL: "https://a.example/" + rest, Method: "post", Headers: []config.Param{{Place: config.Place{Name: "X"}, Value: "%BTS.ReceivePortName%"}}}
+		settings := &config.HTTPTarget{URL: "https://a.example/" + rest, Method: "post"}
+		settings.Headers = []config.Param{{Place: config.Place{Name: "X"}, Value: "%BTS.ReceivePortName%"}}
 		form, err := newForm(settings, Port{}, new(catalog.Catalog).ContextProperty)
 		if err != nil {
 			return

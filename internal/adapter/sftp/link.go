@@ -76,16 +76,15 @@ func (s *server) connect() (*link, error) {
 	if l := s.link.Load(); l != nil && l.alive() {
 		return l, nil
 	}
-	_, err, _ := s.dialling.Do("", func() (any, error) {
-		if l := s.link.Load(); l != nil && l.alive() {
-			return nil, nil
+	_, err, _ := s.dialling.Do("", func() (_ any, err error) {
+		l := s.link.Load()
+		if l == nil || !l.alive() {
+			if l, err = s.dial(); err != nil {
+				return nil, adapter.Down.Wrap(err)
+			}
+			s.link.Store(l)
 		}
-		l, err := s.dial()
-		if err != nil {
-			return nil, adapter.Down.Wrap(err)
-		}
-		s.link.Store(l)
-		return nil, nil
+		return l, nil
 	})
 	return s.link.Load(), err
 }

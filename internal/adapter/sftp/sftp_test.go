@@ -272,7 +272,7 @@ func TestHostKeyIsVerified(t *testing.T) {
 		"host_key: 'SHA256:" + strings.Repeat("A", 43) + "'":                              false,
 	} {
 		_, err := newTarget(t, regexp.MustCompile(`host_key.*`).ReplaceAllLiteralString(r.Settings("out"), trust)).Check(t.Context())
-		if ok && err != nil || !ok && !(strings.Contains(fmt.Sprint(err), first) && strings.Contains(err.Error(), ssh.FingerprintSHA256(second))) {
+		if ok && err != nil || !ok && (!strings.Contains(fmt.Sprint(err), first) || !strings.Contains(err.Error(), ssh.FingerprintSHA256(second))) {
 			t.Errorf("%s: got %v", trust, err)
 		}
 	}
@@ -286,7 +286,7 @@ func otherServer(t *testing.T, home string) (settings string) {
 		if answers, err := ask("", "", []string{"Password:"}, []bool{false}); err != nil || answers[0] != "s3cret" {
 			return nil, errors.New("no")
 		}
-		return nil, nil
+		return new(ssh.Permissions), nil
 	}}
 	c.AddHostKey(signer)
 	l, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")

@@ -29,7 +29,9 @@ func (a *Adapter) Source(settings *config.SFTPSource, enabled bool) (*Source, er
 	if err != nil {
 		return nil, err
 	}
-	folder := config.FileSource{Place: settings.Place, Path: p.dir, Mask: settings.Mask, Settle: settings.Settle, Poll: settings.Poll, Temporary: settings.Temporary}
+	folder := config.FileSource{
+		Place: settings.Place, Path: p.dir, Mask: settings.Mask, Settle: settings.Settle, Poll: settings.Poll, Temporary: settings.Temporary,
+	}
 	if folder.Settle > 0 { // times come in whole seconds, and only after one has passed is every change sure to show
 		folder.Settle = max(folder.Settle, time.Second)
 	}

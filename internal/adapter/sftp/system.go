@@ -203,7 +203,7 @@ func (s *server) Open(name string, listed fs.FileInfo) (io.ReadCloser, error) {
 	if d.size > small {
 		return &buffered{download: d}, nil
 	}
-	defer d.Close()
+	defer d.Close() //nolint:errcheck // nothing was written
 	data := make([]byte, d.size+1)
 	n, err := io.ReadFull(d, data)
 	if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {

@@ -116,7 +116,7 @@ func (s *Server) configure(options string) (err error) {
 func (s *Server) Mkdir(name string) error { return os.MkdirAll(filepath.Join(s.Home, name), 0o777) }
 
 func (s *Server) serve(conn *net.TCPConn) {
-	defer conn.Close()
+	defer conn.Close() //nolint:errcheck // nothing is lost with it
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	socket, err := conn.File()
