@@ -134,6 +134,9 @@ func TestChangeTouchesOnlyWhatWasCounted(t *testing.T) {
 }
 
 func TestChangeOfManyPagesIsOneRecordAndCanBeCalledOff(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it has one goroutine, and many rows")
+	}
 	r := rigAt(t, t.TempDir())
 	r.publish(r.draft(mostTargets/500+2, 500, none))
 	r.suspendApart(func(p int64) string { return fmt.Sprint("record ", p) })
