@@ -54,7 +54,8 @@ func (b *bench) brokerRows() {
 		}
 		empty := plain("empty", "orders")
 		send := dropped(b.settings("to-broker", fmt.Sprintf(
-			"schemas: [../schemas]\nreceive: {RP: {locations: {Drop: {file: {path: in}}}}}\nsend: {Out: {filter: true, %s: {"+broker.to+"}}}", broker.key, broker.address)),
+			"schemas: [../schemas]\nreceive: {RP: {locations: {Drop: {file: {path: in}}}}}\nsend: {Out: {filter: true, %s: {"+broker.to+"}}}",
+			broker.key, broker.address)),
 			orders, records)
 		send.before += " && " + empty
 		b.besideLoop(fmt.Sprintf("%d orders, split and sent to %s", records, broker.name), send, broker.sends, job{before: empty, command: plain("send", lines)})

@@ -108,7 +108,8 @@ func (d *Draft) Size() int { return d.size }
 
 const interchangeColumns = "i.id, i.port, i.location, i.adapter, i.address, i.source, i.properties, i.received, i.parent, i.root, i.place"
 
-const insertInterchange = `INSERT INTO interchanges (id, port, location, adapter, address, source, properties, received, parent, root, place, state, records, host)
+const insertInterchange = `INSERT INTO interchanges
+	(id, port, location, adapter, address, source, properties, received, parent, root, place, state, records, host)
 	VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
 
 func interchangeFields(i *message.Interchange) []any {

@@ -88,7 +88,7 @@ func TestLogIsMarkedAtItsHighestPlace(t *testing.T) {
 }
 
 func TestInputsThatRaceForAKeyPublishOnce(t *testing.T) {
-	eachStore(t, func(t *testing.T, r *rig) {
+	eachStore(t, func(_ *testing.T, r *rig) {
 		var racers sync.WaitGroup
 		for range 8 {
 			racers.Go(func() { r.offer(Keyed{Key: "a"}, Keyed{Log: "b", Sequence: 1}) })
@@ -111,7 +111,7 @@ func TestFencedHostTakesNoKey(t *testing.T) {
 }
 
 func TestLargeInputIsPublishedWholeOrAsARepeatNotAtAll(t *testing.T) {
-	eachStore(t, func(t *testing.T, r *rig) {
+	eachStore(t, func(_ *testing.T, r *rig) {
 		for range 2 {
 			d := r.draft(6, 1000, noise)
 			_, err := r.lease.Publish([]Keyed{{Draft: d, Key: "a"}})

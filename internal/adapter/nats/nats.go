@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -36,7 +37,7 @@ func newServer(settings *config.NATS, resolve func(string) string) (*server, err
 	for _, text := range settings.URL {
 		u, err := url.Parse(text)
 		if err != nil || u.Host == "" || strings.Contains(text, ",") || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") ||
-			!strings.Contains(" nats tls ws wss ", " "+u.Scheme+" ") {
+			!slices.Contains([]string{"nats", "tls", "ws", "wss"}, u.Scheme) {
 			return nil, s.Errorf("url", "expected one such as nats://host:4222 or tls://host:4222, or a list of them; a password is best given as password")
 		}
 		hosts = append(hosts, u.Scheme+"://"+u.Host)

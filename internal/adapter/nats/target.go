@@ -94,7 +94,8 @@ func takes(c *jetstream.StreamConfig, subject string) error {
 	if slices.ContainsFunc(c.Subjects, func(pattern string) bool { return matches(pattern, subject) }) {
 		return nil
 	}
-	return fmt.Errorf("the subject %s is not among those of stream %s (%s); add it there, or correct it", scan.Clip(subject), c.Name, strings.Join(c.Subjects, ", "))
+	return fmt.Errorf("the subject %s is not among those of stream %s (%s); add it there, or correct it",
+		scan.Clip(subject), c.Name, strings.Join(c.Subjects, ", "))
 }
 
 func matches(pattern, subject string) bool {
