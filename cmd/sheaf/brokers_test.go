@@ -14,6 +14,7 @@ import (
 
 	"github.com/sheaf-engine/sheaf/internal/testkit"
 	"github.com/sheaf-engine/sheaf/internal/testkit/brokertest"
+	"github.com/sheaf-engine/sheaf/internal/testkit/dbtest"
 )
 
 func fromBroker(b brokertest.Broker, more string) string {
@@ -193,3 +194,21 @@ func killBrokersAt(t *testing.T, binary, point string) {
 }
 
 var brokerPoints = []string{"read", "published", "claimed", "prepared", "planned", "committed", "settled"}
+
+func TestBrokersAreRelayedInOrderThroughPostgreSQL(t *testing.T) {
+	t.Parallel()
+	from, to := brokertest.NewKafka(t, 1), brokertest.NewNATS(t, nil)
+	a := newApp(t, fmt.Sprintf("store: %q\n", dbtest.Store(t))+fromBroker(from, "")+"send: {Out: {filter: true, ordered: true, "+to.Target("")+"}}")
+	var want []string
+	for round := range 2 { // the second repeats the first, and adds to it
+		var messages []brokertest.Message
+		for want = want[:0]; len(want) < 200*(round+1); {
+			number := fmt.Sprint(len(want))
+			messages, want = append(messages, brokertest.Message{ID: number, Body: invoice(number)}), append(want, number)
+		}
+		from.Put(messages...)
+		if a.sheaf("run --once", 0); !slices.Equal(numbersOf(to), want) {
+			t.Fatalf("the stream has %q", numbersOf(to))
+		}
+	}
+}
