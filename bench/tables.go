@@ -75,7 +75,10 @@ func (b *bench) jobsTable() {
 		{"Explain", "sheaf explain -s schemas " + orders, "", ""},
 		{"Infer a schema", "sheaf schema infer " + orders, "", ""},
 		{"Go API: `Split`, reading a property", `"$SELF" ` + apiCommand + " split " + orders, "`split`", split + orders},
-		{"Go API: `Split` into `Join`", `"$SELF" ` + apiCommand + " join " + orders, "`split` into `join`, as jsonl", split + "--format jsonl " + orders + " | sheaf join -s schemas"},
+		{
+			"Go API: `Split` into `Join`", `"$SELF" ` + apiCommand + " join " + orders,
+			"`split` into `join`, as jsonl", split + "--format jsonl " + orders + " | sheaf join -s schemas",
+		},
 		{"Go API: `Split` with a map", `"$SELF" ` + apiCommand + " map " + orders, "`split --map`", split + `--map "$TOP/bench/maps/OrderToShipment.xsl" ` + orders},
 		{"Go API: `Schemas.Validate`", `"$SELF" ` + apiCommand + " validate " + orders, "`validate -s`", "sheaf validate -s schemas " + orders},
 		{

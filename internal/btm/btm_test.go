@@ -129,6 +129,8 @@ var rules = []struct {
 	{"a failure names its functoid", sketch{bales, `O(A)`, "", links("O/A <- 122('9999-12-31', '1')")},
 		``, `Map.btm, Add Days functoid 1 on page "One", for /O/A (line`},
 	{"XML holds no control character", sketch{bales, `O(A)`, "", links("O/A <- 127('2')")}, ``, `control character`},
+	{"inline XSLT keeps a running total", sketch{bales, `O(A)`, "", links(`O/A <- 260(Xslt '<A><xsl:value-of select="userCSharp:InitCumulativeSum(0)"/>` +
+		`<xsl:for-each select="Bale">[<xsl:value-of select="userCSharp:AddToCumulativeSum(0, Kg, 1000)"/>]</xsl:for-each></A>')`)}, twoBale, `<A>[9][21.5]</A>`},
 	{"inline XSLT calls a functoid's helper",
 		sketch{bales, `O(A)`, "", links(`O/A <- 260(Xslt '<A><xsl:value-of select="userCSharp:IsNumeric(1)"/></A>')`)}, ``, `<A>true</A>`},
 	{"a script's failure has its line", sketch{bales, `O(A)`, "", links("O/A <- 260(CSharp 'public int F(string s) { return int.Parse(s); }' 'x')")},

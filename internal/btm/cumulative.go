@@ -44,14 +44,23 @@ func tallyOf(c *xpath.Context, kind int, slot float64, opening bool) *tally {
 	return nil
 }
 
-// accumulator returns one of the three functions of a cumulative functoid. Only Get gives a value, where BizTalk's AddTo does too:
-// to spell a long concatenation at every step would take quadratic time.
+// accumulator returns one of the three functions of a cumulative functoid. AddTo gives the result so far, as BizTalk's does, unless
+// its scope is empty, as in compiled links: to spell a long concatenation at every step would take quadratic time.
 func accumulator(verb, suffix string) (f xpath.Function, ok bool) {
 	kind := 0
 	for accumulations[kind].suffix != suffix {
 		kind++
 	}
 	combine := accumulations[kind].combine
+	get := func(c *xpath.Context, t *tally, _ string) string {
+		switch suffix {
+		case "Concat":
+			return c.Keep(append(c.Buffer(len(t.text)), t.text...))
+		case "Avg":
+			return spell(c, t.number/float64(t.count), t.count > 0)
+		}
+		return spell(c, t.number, t.count > 0)
+	}
 	var run func(c *xpath.Context, t *tally, text string) string
 	switch f.Least, f.Most = 1, 1; verb {
 	case "Init":
@@ -74,28 +83,23 @@ func accumulator(verb, suffix string) (f xpath.Function, ok bool) {
 			return ""
 		}
 	case "Get":
-		run = func(c *xpath.Context, t *tally, _ string) string {
-			switch suffix {
-			case "Concat":
-				return c.Keep(append(c.Buffer(len(t.text)), t.text...))
-			case "Avg":
-				return spell(c, t.number/float64(t.count), t.count > 0)
-			}
-			return spell(c, t.number, t.count > 0)
-		}
+		run = get
 	default:
 		return f, false
 	}
 	f.Make = func(args []*xpath.Expr) *xpath.Expr {
 		return xpath.StringExpr(func(c *xpath.Context) string {
-			slot, text := args[0].Number(c), ""
+			slot, text, scope := args[0].Number(c), "", ""
 			if len(args) > 1 {
-				text = args[1].String(c)
+				text, scope = args[1].String(c), args[2].String(c)
 			}
-			if t := tallyOf(c, kind, slot, verb == "Init"); t != nil {
-				return run(c, t, text)
+			t := tallyOf(c, kind, slot, verb == "Init")
+			if t == nil {
+				return ""
+			} else if result := run(c, t, text); scope == "" {
+				return result
 			}
-			return ""
+			return get(c, t, "")
 		})
 	}
 	return f, true

@@ -66,7 +66,7 @@ func (d *decoder) replay(line []byte) (ok bool) {
 
 // cutSimple cuts a boolean, a number with no exponent, or a string with no escapes. The value is nil for anything else.
 func cutSimple(text []byte) (value, rest []byte) {
-	n := 0
+	var n int
 	switch {
 	case bytes.HasPrefix(text, []byte(`"`)):
 		var high byte

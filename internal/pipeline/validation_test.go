@@ -55,7 +55,10 @@ var crateParts = [][2][]string{
 	{{"", "", "<Keyed><Key>1</Key><Key>2</Key></Keyed>"}, {"<Keyed><Key>1</Key><Key>01</Key></Keyed>"}},
 	{
 		{tags("§a", "§a", "i:x"), tags("§a", "§b §a", "p:x") + tags("§b", "§a", "x"), strings.Repeat(tags("", "§a", "x"), 12) + tags("§a", "§a", "x")},
-		{tags("§a", "§a", "q:x"), tags("§a", "§b", "x"), tags("§a", "§a", "x") + tags("§a", "§a", "x"), strings.Repeat(tags("", "§a", "x"), 12) + strings.Repeat(tags("§a", "§a", "x"), 2)},
+		{
+			tags("§a", "§a", "q:x"), tags("§a", "§b", "x"), tags("§a", "§a", "x") + tags("§a", "§a", "x"),
+			strings.Repeat(tags("", "§a", "x"), 12) + strings.Repeat(tags("§a", "§a", "x"), 2),
+		},
 	},
 	{{"<Open>x<New>y</New></Open>", "<Open><Known>2026-01-31</Known></Open>"}, {"<Open><Known>2026-02-31</Known></Open>"}},
 	{{`<S xmlns="urn:skip"><Known xmlns="">x</Known></S>`, `<S xmlns="urn:skip"/>`}, {`<S xmlns="urn:skip"/>x`, `<S xmlns="urn:other"/>`}},

@@ -46,7 +46,7 @@ type nodeTest struct {
 	kinds uint8 // a bit for each
 	by    uint8
 	id    NameID
-	part string // the namespace or the local name
+	part  string // the namespace or the local name
 }
 
 const (

@@ -53,7 +53,8 @@ func TestExpressionsGiveWhatDotNetDoes(t *testing.T) {
 		"normalize-space(' a &#10;&#9; b ')": "a b", "boolean(r[lang('EN')])": "true", "name(r/@*[1])": "q:a", "name(r/namespace::*[1])": "xml",
 		"r/e/preceding-sibling::*[2]": "10", "(r/e/preceding-sibling::*)[1]": "3", "count(r/@*/following::*)": "4", "r/n[last() - 1]": "10",
 		"r/n[position() = 2]": "10", "r/n[. > 0][2][1]": "10", "count(//n[1] | //n)": "3", "r/div div r/mod": "NaN", "count(r/*) * 2": "8",
-		"r/*[local-name()='n'][2]": "10", "name(r/@*[local-name()='a' and namespace-uri()='urn:q'])": "q:a", "count(r/@*[local-name()='a' and namespace-uri()=''])": "0",
+		"r/*[local-name()='n'][2]": "10", "name(r/@*[local-name()='a' and namespace-uri()='urn:q'])": "q:a",
+		"count(r/@*[local-name()='a' and namespace-uri()=''])": "0",
 		"generate-id(r) = generate-id(r/n/..)": "true", "generate-id(r/none)": "", "ex:object-type(ms:node-set('a'))": "node-set",
 
 		"1.1 * 1.1": "1.2100000000000001", "1234567890123456789": "1234567890123456700", "translate('a😀b', '😀b', '123')": "a123",
