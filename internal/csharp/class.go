@@ -300,8 +300,8 @@ func (s *scope) construct(at *place, t *typ, args []*expr) *expr {
 	if k == nil {
 		return s.callNamed(at, owner{t: t}, constructor, args)
 	}
-	for _, d := range k.members {
-		if d.has("override") && among("ToString Equals GetHashCode", d.name) {
+	for _, d := range slices.Concat(k.named("ToString"), k.named("Equals"), k.named("GetHashCode")) {
+		if d.has("override") {
 			d.unsupported("overriding " + d.name)
 		}
 	}

@@ -272,23 +272,17 @@ func (s *step) over(c *Context, nodes []Node) []Node {
 		}
 	}
 	mark, tidyAt := c.Mark(), 1<<16
-	var last Node
-	for _, n := range nodes {
-		// Where an axis overlaps that of an earlier node, it need not be gone through again.
-		switch repeats := len(nodes) > 1 && s.plain() && s.planned; {
-		case repeats && (s.axis == descendant || s.axis == descendantOrSelf) && n.Kind() <= Element:
-			if last.holds(n) {
+	var last Node // that the step was taken from
+	for i, n := range nodes {
+		if s.axis > parent && len(nodes) > 1 && s.plain() && s.planned {
+			if s.covered(n, last, firstOf(nodes[i+1:])) {
+				continue
+			} else if s.axis == ancestor || s.axis == ancestorOrSelf {
+				s.climbTo(c, n, last)
+				last = n
 				continue
 			}
 			last = n
-		case repeats && (s.axis == ancestor || s.axis == ancestorOrSelf):
-			for up, more := n, true; more && !up.holds(last); up, more = up.Parent() {
-				if (up != n || s.axis == ancestorOrSelf) && s.offer(c, up, func(Node) bool { return true }) {
-					c.Push(up)
-				}
-			}
-			last = n
-			continue
 		}
 		if s.from(c, n); len(c.stack)-mark.nodes > tidyAt { // axes that overlap would otherwise need the square of the memory
 			tidyAt = max(tidyAt, 2*len(c.Ordered(mark)))
@@ -298,4 +292,34 @@ func (s *step) over(c *Context, nodes []Node) []Node {
 		return c.stack[mark.nodes:]
 	}
 	return c.Ordered(mark)
+}
+
+// covered reports whether all of n's axis is also on that of an earlier node, or of the next. Either may be no node.
+func (s *step) covered(n, last, next Node) bool {
+	siblings := func(other Node) bool {
+		return other.Doc == n.Doc && other.Kind() < Attribute && other.at > 0 && n.Doc.nodes[other.at].parent == n.Doc.nodes[n.at].parent
+	}
+	switch s.axis {
+	case descendant, descendantOrSelf:
+		return n.Kind() < Attribute && last.holds(n)
+	case followingSibling:
+		return siblings(last)
+	case precedingSibling:
+		return siblings(next)
+	case following:
+		return last.Doc == n.Doc && last.at < n.at && !last.holds(n)
+	case preceding:
+		return next.Doc == n.Doc
+	default:
+		return false
+	}
+}
+
+// climbTo pushes the step's nodes, as far up as those that an earlier node has led to.
+func (s *step) climbTo(c *Context, n, last Node) {
+	for up, more := n, true; more && !up.holds(last); up, more = up.Parent() {
+		if (up != n || s.axis == ancestorOrSelf) && s.offer(c, up, func(Node) bool { return true }) {
+			c.Push(up)
+		}
+	}
 }

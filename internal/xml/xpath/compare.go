@@ -58,16 +58,28 @@ func (r relation) test(left, right *Expr) func(*Context) bool {
 		r, left, right = r.mirrored(), right, left
 	}
 	plain := r.direct(left, right)
-	if r != relations["="] || reach(left) < farReach || right.Type == Boolean || (left.Uses|right.Uses)&usesEffects != 0 {
+	switch {
+	case r != relations["="] || left.Type == Boolean || right.Type == Boolean || (left.Uses|right.Uses)&usesEffects != 0:
+		return plain
+	case isKept(left):
+		return seeking(left, right, r.direct)
+	case isKept(right) && reach(left) <= farReach:
+		return seeking(right, left, r.direct)
+	case reach(left) < farReach:
 		return plain
 	}
-	seek := seeking(left.route, right, r.direct)
+	seek := seeking(left, right, r.direct)
 	return func(c *Context) bool {
 		if c.Node.Doc.busy() || !left.route.start.single {
 			return seek(c)
 		}
 		return plain(c)
 	}
+}
+
+// isKept reports whether an expression is a node-set that is no path and is the same for any node, as a variable's is.
+func isKept(e *Expr) bool {
+	return e.Type == NodeSet && e.route == nil && !e.single && e.Uses&UsesNode == 0
 }
 
 func (r relation) direct(left, right *Expr) func(*Context) bool {

@@ -195,11 +195,11 @@ func (s *step) narrowSet(c *Context, nodes []Node) (_ []Node, narrowed bool) {
 	return found, true
 }
 
-// seeking makes a comparison with a route, as in Sku = preceding-sibling::Line/Sku, a lookup too.
-func seeking(r *route, value *Expr, test func(left, right *Expr) func(*Context) bool) func(*Context) bool {
+// seeking makes a comparison with a node-set, as in Sku = preceding-sibling::Line/Sku, a lookup too.
+func seeking(nodes, value *Expr, test func(left, right *Expr) func(*Context) bool) func(*Context) bool {
 	sought := StoredExpr(value.Type, func(c *Context) *Value { return &c.sought[len(c.sought)-1] })
 	last := &step{axis: self, test: anyNode, lookups: []*lookup{{use: ContextNode(), sought: sought.Value}}}
-	r = newRoute(r.expr(r.nodes), []*step{last})
+	r := newRoute(nodes, []*step{last})
 	holds := test(r.expr(r.nodes), sought)
 	return func(c *Context) bool {
 		top := len(c.stack)

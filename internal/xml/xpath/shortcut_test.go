@@ -15,7 +15,11 @@ import (
 func compileWith(t *testing.T, text string, variables map[string]*Value) *Expr {
 	scope := anyPrefix
 	scope.Variable = func(name tree.Name) (*Expr, error) {
-		return StoredExpr(Any, func(*Context) *Value { return variables[name.Local] }), nil
+		kind := Any
+		if name.Local == "set" || name.Local == "skus" {
+			kind = NodeSet
+		}
+		return StoredExpr(kind, func(*Context) *Value { return variables[name.Local] }), nil
 	}
 	e, err := Compile(text, scope)
 	if err != nil {
@@ -43,7 +47,7 @@ func TestABusyDocumentGivesTheSameResults(t *testing.T) {
 					text += "[" + predicates
 				}
 			}
-			text = fmt.Sprintf(r.Pick("%s", "%s", "%s = $x", "%s/@a = @a", "sum(%s/@a)", "%s > 1", "(%s)[@a = $x]", "string(%s)", "boolean(%s)"), text)
+			text = fmt.Sprintf(r.Pick("%s", "%s", "%s = $x", "%s[. = $set]", "concat($set = $x, %s = $set)", "%s/@a = @a", "sum(%s/@a)", "%s > 1", "(%s)[@a = $x]", "string(%s)", "boolean(%s)"), text)
 			variables := map[string]*Value{}
 			e := compileWith(t, text, variables)
 			for range 60 {
@@ -77,10 +81,11 @@ func TestALoopDoesNotGoThroughItsListAtEachTurn(t *testing.T) {
 		"../Foot/text()", "/R/None", "//Foot", "../Line/None", "sum(../Line/@n)", "count(../Line/Part)", "../Line/@n < 0", "../Line[$i]", "../Line[last()]",
 		"../Line[@n = $i]", "../Line/Part[Sku = $sku]", "//Part[Sku = $sku]", "$lines[Part/Sku = $sku]", "$lines/Part[Sku = $sku]",
 		"preceding-sibling::Head[1]", "following::Foot", "count(preceding-sibling::Line)", "count(preceding::Sku)",
-		"Part/Sku = preceding-sibling::Line/Part/Sku", "Part/Sku = preceding::Sku",
+		"Part/Sku = preceding-sibling::Line/Part/Sku", "Part/Sku = preceding::Sku", "Part/Sku = $skus",
 	} {
 		d, variables := read(t, source+"<Foot>f</Foot></R>"), map[string]*Value{}
 		all := compileWith(t, "/R/Line", nil).Value(&Context{Node: d.Root()})
+		variables["skus"] = new(compileWith(t, "//Sku", nil).Value(&Context{Node: d.Root()}))
 		e := compileWith(t, text, variables)
 		for i, line := range all.Nodes {
 			variables["lines"], variables["i"], variables["sku"] = &all, &Value{Type: Number, Number: float64(i)}, &Value{Type: String, Text: line.Value()}

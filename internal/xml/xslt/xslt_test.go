@@ -55,7 +55,7 @@ func TestExpressionsGiveWhatDotNetDoes(t *testing.T) {
 		"r/n[position() = 2]": "10", "r/n[. > 0][2][1]": "10", "count(//n[1] | //n)": "3", "r/div div r/mod": "NaN", "count(r/*) * 2": "8",
 		"r/*[local-name()='n'][2]": "10", "name(r/@*[local-name()='a' and namespace-uri()='urn:q'])": "q:a",
 		"count(r/@*[local-name()='a' and namespace-uri()=''])": "0",
-		"generate-id(r) = generate-id(r/n/..)": "true", "generate-id(r/none)": "", "ex:object-type(ms:node-set('a'))": "node-set",
+		"generate-id(r) = generate-id(r/n/..)":                 "true", "generate-id(r/none)": "", "ex:object-type(ms:node-set('a'))": "node-set",
 
 		"1.1 * 1.1": "1.2100000000000001", "1234567890123456789": "1234567890123456700", "translate('a😀b', '😀b', '123')": "a123",
 		"translate('😀😁', '😀', '😂') = '😂😁'": "true", "translate('ab', 'ab', '😀')": "😀",
