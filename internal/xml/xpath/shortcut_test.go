@@ -47,7 +47,8 @@ func TestABusyDocumentGivesTheSameResults(t *testing.T) {
 					text += "[" + predicates
 				}
 			}
-			text = fmt.Sprintf(r.Pick("%s", "%s", "%s = $x", "%s[. = $set]", "concat($set = $x, %s = $set)", "%s/@a = @a", "sum(%s/@a)", "%s > 1", "(%s)[@a = $x]", "string(%s)", "boolean(%s)"), text)
+			text = fmt.Sprintf(r.Pick("%s", "%s", "%s = $x", "%s[. = $set]", "concat($set = $x, %s = $set)",
+				"%s/@a = @a", "sum(%s/@a)", "%s > 1", "(%s)[@a = $x]", "string(%s)", "boolean(%s)"), text)
 			variables := map[string]*Value{}
 			e := compileWith(t, text, variables)
 			for range 60 {
