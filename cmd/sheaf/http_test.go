@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -153,6 +154,31 @@ func TestHTTPPortTellsABadMessageFromABadCredential(t *testing.T) {
 	if got := fmt.Sprint(a.totals(), " ", tries["a.1"], tries["a.2"], tries["a.3"], tries["a.4"]); got != "198 0 2 0 1 1 4 2" ||
 		!strings.Contains(a.sheaf("messages --state suspended", 0).stdout, "no such customer") {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestStopHangsUpOnServersThatDoNotAnswer(t *testing.T) {
+	t.Parallel()
+	silent, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer silent.Close() //nolint:errcheck // nothing is lost with it
+	a := newApp(t, dropFolder+strings.ReplaceAll(`
+send:
+  Api: {filter: true, retry: {count: 0}, http: {url: "http://ADDRESS"}}
+  Upload: {filter: true, sftp: {url: "sftp://ann@ADDRESS/in", password: p, host_key: unknown, timeout: 1m}}
+`, "ADDRESS", silent.Addr().String()))
+	batch, _ := invoices("a", 1, plain)
+	a.drop("a.xml", batch)
+	s := a.start()
+	for range 2 {
+		conn, err := silent.Accept()
+		a.must(err)
+		defer conn.Close() //nolint:errcheck // the same
+	}
+	if status := s.stop(syscall.SIGTERM); status != 0 || a.totals() != "0 2 0 0" {
+		t.Errorf("it stopped with %d, and the totals are %s", status, a.totals())
 	}
 }
 

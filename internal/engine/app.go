@@ -33,6 +33,7 @@ type App struct {
 	databases     *sql.Adapter
 	closers       []func() // of the other adapters
 	openers       []func() // of those that answer even while their locations are stopped
+	line          line
 	locations     []*location
 	ports         []*sendPort
 	processes     []*process

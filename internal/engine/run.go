@@ -47,6 +47,7 @@ var (
 // Run works until ctx ends or, with once, until all that can be finished now is.
 func (a *App) Run(ctx context.Context, once bool) (*Summary, error) {
 	defer a.closeAdapters()
+	defer a.line.endAfter(ctx)()
 	for i := 0; !once && i < len(a.openers); i++ {
 		a.openers[i]()
 	}

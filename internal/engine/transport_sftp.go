@@ -19,7 +19,7 @@ type web struct {
 
 func (c *compiler) sftpAdapter() *sftp.Adapter {
 	if c.web.sftp == nil {
-		c.web.sftp = sftp.New(c.Config.Path, c.log)
+		c.web.sftp = sftp.New(c.line.open(), c.Config.Path, c.log)
 		c.closers = append(c.closers, c.web.sftp.Close)
 	}
 	return c.web.sftp

@@ -126,6 +126,8 @@ type transport struct {
 	folder   *file.Target
 	database *sql.Target
 	former   func(writer string) adapter.Target
+	// line, unless nil, cuts a Commit short as it ends.
+	line context.Context
 
 	// most is how many messages it should be given next.
 	most func() int
@@ -162,7 +164,9 @@ func (c *compiler) transport(settings *config.Transport, through *pipeline.Trans
 	case settings.Kafka != nil:
 		err = c.kafkaTransport(t, settings.Kafka)
 	}
-	c.errs = append(c.errs, err)
+	if c.errs = append(c.errs, err); t.folder == nil && t.database == nil {
+		t.line = c.line.open()
+	}
 	return t
 }
 
@@ -211,11 +215,36 @@ func (t *transport) Prepare(ctx context.Context, b *adapter.Batch) (adapter.Plan
 }
 
 func (t *transport) Commit(ctx context.Context, b *adapter.Batch, plan adapter.Plan) error {
+	if t.line != nil && writerOf(plan) == t.adapter {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(t.line, cancel)()
+	}
 	return t.of(plan).Commit(ctx, b, plan)
 }
 
 func (t *transport) Forget(ctx context.Context, batchID string, plan adapter.Plan) error {
 	return t.of(plan).Forget(ctx, batchID, plan)
+}
+
+// A line is what the calls to servers last for. A server that hangs may have a longer timeout than a stop waits, so the stop hangs up.
+type line struct {
+	ctx    context.Context
+	hangUp context.CancelFunc
+}
+
+func (l *line) open() context.Context {
+	if l.ctx == nil {
+		l.ctx, l.hangUp = context.WithCancel(context.Background())
+	}
+	return l.ctx
+}
+
+// endAfter hangs up once a stop has had half of its time.
+func (l *line) endAfter(running context.Context) (stop func() bool) {
+	l.open()
+	return context.AfterFunc(running, func() { time.AfterFunc(shutdownPatience/2, l.hangUp) })
 }
 
 // closeAdapters lets go of connections.

@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 
 	"github.com/sheaf-engine/sheaf/internal/adapter/adaptertest"
@@ -158,4 +159,30 @@ func TestKafkaSignsIn(t *testing.T) {
 	}
 	ca, serving, trusting := certificate(t)
 	newRig(t, brokertest.NewFakeKafka(t, 1, []kfake.Opt{kfake.TLS(serving)}, kgo.DialTLSConfig(trusting))).signsIn("tls: {ca: '"+ca+"'}", "tls: {}", "certificate")
+}
+
+func TestKafkaClustersWithoutTopicIDsKeepTheirOwnOffsets(t *testing.T) {
+	t.Parallel()
+	inbox, want := new(adaptertest.Inbox), []string(nil)
+	for _, name := range []string{"east", "west"} {
+		r := newRig(t, brokertest.NewFakeKafka(t, 1, []kfake.Opt{kfake.ClusterID(name), kfake.MaxVersions(kversion.V2_7_0())}))
+		r.inbox, want = inbox, append(want, name)
+		r.put(name)
+		r.drained("", want...)
+	}
+}
+
+func TestKafkaTopicThatMayNotBeWrittenFailsOnlyTheMessagesThatNameIt(t *testing.T) {
+	r, k := kafkaRig(t, 1)
+	fake := k.Fake()
+	fake.ControlKey(int16(kmsg.Produce), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		fake.KeepControl()
+		topic, response := request.(*kmsg.ProduceRequest).Topics[0], request.ResponseKind().(*kmsg.ProduceResponse)
+		response.Topics = []kmsg.ProduceResponseTopic{
+			{Topic: topic.Topic, TopicID: topic.TopicID, Partitions: []kmsg.ProduceResponseTopicPartition{{ErrorCode: kerr.TopicAuthorizationFailed.Code}}},
+		}
+		return response, nil, true
+	})
+	r.equal(r.send(r.target(`topic: "%V%"`), withValues(k.Topic, k.Topic)), "failed", "failed")
+	r.equal(r.send(r.target(""), withValues("1")), "down")
 }

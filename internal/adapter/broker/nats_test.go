@@ -248,3 +248,35 @@ func TestNATSMissesNothingThatWentAsItBegan(t *testing.T) {
 	}
 	r.drained("", "1")
 }
+
+func TestNATSMessageThatTheConsumerIsDoneWithIsStillTaken(t *testing.T) {
+	r, n := natsRig(t)
+	r.put("1")
+	r.drained("", "1")
+	r.put("2")
+	consumer, err := n.Stream().Consumer(t.Context(), "sheaf")
+	r.must(err)
+	m, err := consumer.Next()
+	r.must(err)
+	r.must(m.DoubleAck(t.Context()))
+	r.put("3")
+	r.drained("", "1", "2", "3")
+}
+
+func TestNATSConsumerThatWasMadeForWhatIsNewIsBelieved(t *testing.T) {
+	r, n := natsRig(t)
+	r.put("old")
+	_, err := n.Stream().CreateConsumer(t.Context(), jetstream.ConsumerConfig{Durable: "sheaf", DeliverPolicy: jetstream.DeliverNewPolicy})
+	r.must(err)
+	r.put("1")
+	r.drained("", "1")
+}
+
+func TestNATSSubjectThatNoValueCouldMendSuspendsNothing(t *testing.T) {
+	r, _ := natsRig(t)
+	for subject, fits := range map[string]bool{"order.%V%": false, "%V%": false, "order.%NATS.Subject%": false, "o%V%.x": true, "%NATS.Subject%": true} {
+		if _, err := r.target(`subject: "`+subject+`"`).Prepare(t.Context(), withValues("EU")); fits != (err == nil) {
+			t.Errorf("%s: got %v", subject, err)
+		}
+	}
+}

@@ -185,11 +185,6 @@ func Judge(messages map[string]*adapter.Message, err error) {
 	}
 }
 
-// Varies reports whether a pattern has macros.
-func Varies(p macro.Pattern) bool {
-	return slices.ContainsFunc(p, func(piece macro.Piece) bool { return !piece.IsLiteral() })
-}
-
 // Sample returns a pattern's text with a letter for each macro.
 func Sample(p macro.Pattern) string {
 	var text strings.Builder

@@ -31,7 +31,10 @@ func refuse(status int, format string, args ...any) error {
 }
 
 // A body is one that has arrived whole, and can be read again.
-type body struct{ spool.Spool }
+type body struct {
+	spool.Spool
+	unpacked int64 // its size to the pipeline, if it is a gzip file
+}
 
 func (b *body) open() (io.ReadCloser, error) { return io.NopCloser(b.Section(0, b.Size())), nil }
 
@@ -124,7 +127,7 @@ func (b *body) checkPacked(limit int64) error {
 		return nil
 	}
 	if r, err := gzip.NewReader(b.Section(0, b.Size())); err == nil {
-		if n, _ := io.CopyN(io.Discard, r, limit+1); n > limit {
+		if b.unpacked, _ = io.CopyN(io.Discard, r, limit+1); b.unpacked > limit {
 			return tooLarge(limit)
 		}
 	}

@@ -1,9 +1,12 @@
 package http
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"crypto/subtle"
+	"crypto/x509"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/sheaf-engine/sheaf/internal/config"
@@ -47,10 +50,19 @@ func among(known [][sha256.Size]byte, given string) bool {
 	return found == 1
 }
 
+// nameIn tells apart the senders whose certificates have no common name, and so their keys.
+func nameIn(c *x509.Certificate) string {
+	names := slices.Concat([]string{c.Subject.CommonName}, c.DNSNames, c.EmailAddresses)
+	for _, u := range c.URIs {
+		names = append(names, u.String())
+	}
+	return cmp.Or(append(names, c.Subject.String())...)
+}
+
 // admit returns the sender's name, if it has one. TLS has checked any certificate.
 func (c *credentials) admit(w http.ResponseWriter, r *http.Request) (user string, err error) {
 	if r.TLS != nil && len(r.TLS.VerifiedChains) > 0 {
-		user = r.TLS.PeerCertificates[0].Subject.CommonName
+		user = nameIn(r.TLS.PeerCertificates[0])
 	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !c.any() || strings.EqualFold(scheme, "Bearer") && among(c.tokens, strings.TrimSpace(token)) {

@@ -23,6 +23,7 @@ type endpoint struct {
 	log     *slog.Logger
 	paths   map[string]*Listener
 	wanted  bool // by a location that is enabled
+	room    int  // for connections
 
 	mu     sync.Mutex
 	server *http.Server
@@ -31,8 +32,11 @@ type endpoint struct {
 // silence is how long a sender may leave a request unfinished without sending anything.
 const silence = 30 * time.Second
 
+// spareConnections is how many an address keeps beyond its locations' max_requests.
+const spareConnections = 2048
+
 func (a *Adapter) endpoint(settings *config.HTTPSource) (e *endpoint, err error) {
-	e = &endpoint{address: settings.Listen, log: a.log, paths: map[string]*Listener{}}
+	e = &endpoint{address: settings.Listen, log: a.log, paths: map[string]*Listener{}, room: spareConnections}
 	if t := settings.TLS; t != nil {
 		e.files = [3]string{t.CA, t.Cert, t.Key}
 		if e.tls, err = t.Server(a.resolve); err != nil {
@@ -66,12 +70,36 @@ func (e *endpoint) open() error {
 		TLSConfig: e.tls.Clone(), ReadHeaderTimeout: silence, ReadTimeout: silence, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(e.log.Handler(), slog.LevelDebug),
 	}
+	server.ConnState = limitConnections(server, e.room)
 	if e.server = server; e.tls != nil {
 		go server.ServeTLS(socket, "", "") //nolint:errcheck // it ends only when it is closed
 	} else {
 		go server.Serve(socket) //nolint:errcheck // the same
 	}
 	return nil
+}
+
+// limitConnections keeps senders from taking the descriptors and memory that the MessageBox needs.
+// Idle connections are closed as the limit nears, and past it new ones are.
+func limitConnections(server *http.Server, room int) func(net.Conn, http.ConnState) {
+	var mu sync.Mutex
+	open, crowded := 0, room*3/4
+	return func(conn net.Conn, state http.ConnState) {
+		if state != http.StateNew && state != http.StateClosed {
+			return
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if state == http.StateClosed {
+			if open--; open == crowded {
+				server.SetKeepAlivesEnabled(true)
+			}
+		} else if open++; open > room {
+			_ = conn.Close()
+		} else if open == crowded+1 {
+			server.SetKeepAlivesEnabled(false)
+		}
+	}
 }
 
 // close lets the last answers go out first.

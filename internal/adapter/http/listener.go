@@ -61,6 +61,7 @@ func (a *Adapter) Listener(name string, location *config.Location) (*Listener, e
 	} else if other == nil || location.Enabled {
 		l.endpoint.paths[route(s.Path)] = l
 	}
+	l.endpoint.room += s.MaxRequests
 	l.enabled, l.endpoint.wanted = location.Enabled, l.endpoint.wanted || location.Enabled
 	return l, nil
 }

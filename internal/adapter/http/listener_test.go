@@ -4,14 +4,18 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"crypto/x509"
+	"crypto/x509/pkix"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"net"
 	"net/http"
+	"net/url"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -181,7 +185,8 @@ func TestCredentialsAndKeys(t *testing.T) {
 	s.expect("202", "<a/>", "Authorization: Bearer old", key)
 	first := s.post(strings.NewReader("<b/>"), ann, key, "X-Partner: Acme", "Cookie: c")
 	first, _, _ = strings.Cut(first, `"records"`)
-	s.expect(first+`"repeat":true}`, packed("<b/>"), ann, `Idempotency-Key: "k"`, "Content-Encoding: gzip")
+	s.expect(first+`"repeat":true}`, packed("<b/>"), ann, `Idempotency-Key: "k"`, "X-Partner: Acme", "Content-Encoding: gzip")
+	s.expect("422", "<b/>", ann, key, "X-Partner: Zenith")
 	s.expect("422", "<c/>", "Authorization: bearer new", key)
 	if got := s.inbox.Inputs(); len(got) != 2 || fmt.Sprint(got[1].Properties) != "map[HTTP.IdempotencyKey:k HTTP.Username:ann header.Partner:Acme]" {
 		t.Errorf("stored %v", got)
@@ -250,4 +255,57 @@ func TestUnsafeListenersAreRefused(t *testing.T) {
 			t.Errorf("%s: got %v", settings, err)
 		}
 	}
+}
+
+func TestCertificateWithNoCommonNameStillNamesItsSender(t *testing.T) {
+	for want, c := range map[string]*x509.Certificate{
+		"a.example": {DNSNames: []string{"a.example"}}, "spiffe://a/b": {URIs: []*url.URL{{Scheme: "spiffe", Host: "a", Path: "/b"}}},
+		"O=Acme": {Subject: pkix.Name{Organization: []string{"Acme"}}},
+	} {
+		if got := nameIn(c); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestConnectionsAreLimitedAndIdleOnesMakeRoom(t *testing.T) {
+	t.Parallel()
+	l, err := tryListener(t, newAdapter(t), "anonymous: true, listen: '"+testkit.FreeAddress(t)+"'")
+	must(t, err)
+	l.endpoint.room = 8
+	must(t, l.endpoint.open())
+	new(adaptertest.Inbox).Serve(t, l)
+	for range 30 { // each of which would keep its connection
+		client := &http.Client{Transport: new(http.Transport)}
+		adaptertest.Await(t, "room", func() bool {
+			return strings.HasPrefix(post(t.Context(), client, l.Address(), strings.NewReader("<a/>")), "202")
+		})
+	}
+	var conn net.Conn
+	for range 9 {
+		conn, err = new(net.Dialer).DialContext(t.Context(), "tcp", l.endpoint.address)
+		must(t, err)
+		defer conn.Close() //nolint:errcheck // nothing is lost with it
+	}
+	must(t, conn.SetReadDeadline(time.Now().Add(silence/2)))
+	if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
+		t.Errorf("one too many got %v", err)
+	}
+}
+
+func TestFewLargeInputsAreInTheirPipelinesAtOnce(t *testing.T) {
+	t.Parallel()
+	var inside atomic.Int64
+	var senders sync.WaitGroup
+	gate, large := make(chan struct{}), packed(strings.Repeat("x", largeBody+1))
+	s := newSite(t, "anonymous: true", func(context.Context) error { inside.Add(1); <-gate; return nil })
+	for range mostLarge + 2 {
+		senders.Go(func() { s.expect("202", large) })
+	}
+	adaptertest.Await(t, "the requests", func() bool { return len(s.turns) == mostLarge+2 && inside.Load() >= mostLarge })
+	if time.Sleep(200 * time.Millisecond); inside.Load() != mostLarge {
+		t.Errorf("%d were let in", inside.Load())
+	}
+	close(gate)
+	senders.Wait()
 }

@@ -19,6 +19,8 @@ type pace struct {
 	failures int
 	until    time.Time
 	why      error
+	// doubtful means that the last request was forbidden, so the next batch needs others to compare that with.
+	doubtful bool
 }
 
 const (
@@ -31,7 +33,9 @@ const (
 func (p *pace) most(limit int) int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.each == 0 || p.failures >= suspicious {
+	if p.doubtful {
+		return min(suspicious, limit)
+	} else if p.each == 0 || p.failures >= suspicious {
 		return 1
 	}
 	return max(1, min(int(batchTime/p.each), limit))
@@ -45,6 +49,7 @@ func (p *pace) note(took time.Duration, err error, waits *config.Retry) {
 		p.each = took
 	}
 	p.each += (took - p.each) / 8
+	p.doubtful = isForbidden(err)
 	until := time.Time{}
 	switch kind := adapter.KindOf(err); {
 	case kind == adapter.Down:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -124,6 +125,11 @@ func (l *Listener) store(s *shift, w http.ResponseWriter, r *http.Request, o ada
 	how := reading{limit: int64(l.settings.MaxSize), text: l.text}
 	if o.Key != "" {
 		digest := sha256.New()
+		for _, p := range l.settings.Properties { // they route it, so the same body with others is another input
+			if value := o.Properties[message.HeaderKey(p.Name)]; value != "" {
+				_, _ = fmt.Fprintf(digest, "%s=%q\n", p.Name, value)
+			}
+		}
 		how.digest, o.Digest = digest, func() []byte { return digest.Sum(nil) }
 	}
 	upload := &upload{s.ctx, r.Body, http.NewResponseController(w), time.Now().Add(l.settings.Timeout)}
@@ -152,13 +158,13 @@ func (l *Listener) store(s *shift, w http.ResponseWriter, r *http.Request, o ada
 		return nil, refuse(http.StatusBadRequest, "expected the input as the body, but that is empty")
 	}
 	o.Open = b.open
-	a, err := s.accept(o, b.Size())
+	a, err := s.accept(o, max(b.Size(), b.unpacked))
 	if err != nil { // whose cause is for the operator
 		return nil, unavailable("the MessageBox is full or cannot be reached")
 	}
 	switch {
 	case a.Differs:
-		return nil, refuse(http.StatusUnprocessableEntity, "this Idempotency-Key came before with another body, as interchange %s; "+
+		return nil, refuse(http.StatusUnprocessableEntity, "this Idempotency-Key came before with another body or other properties, as interchange %s; "+
 			"give each input a key of its own", a.Interchange.GUID())
 	case a.Repeat:
 		return &receipt{Interchange: a.Interchange.GUID(), Repeat: true}, nil

@@ -159,10 +159,6 @@ func (f *form) addHeader(h *config.Param, lookup filter.Lookup) error {
 	return nil
 }
 
-func (f *form) hasMacros() bool {
-	return slices.ContainsFunc(f.rest, func(p macro.Piece) bool { return !p.IsLiteral() })
-}
-
 func escapeValue(p *macro.Piece, text []byte, from int) ([]byte, error) {
 	if len(bytes.Trim(text[from:], ".")) == 0 {
 		return text, fmt.Errorf("cannot have %q as %%%s%%, which would lead to another path", scan.Clip(text[from:]), p.Text)

@@ -14,6 +14,7 @@ type shift struct {
 	inbox    adapter.Inbox
 	requests sync.WaitGroup
 	small    chan *entry
+	large    chan struct{} // holds one for each that is in its pipeline
 }
 
 // An entry is an offer and, once it is done, what became of it.
@@ -30,8 +31,14 @@ const (
 	mostGrouped = 256
 )
 
+// A large input keeps every core busy and may hold whole records in memory, so few go through the pipeline at once.
+const (
+	largeBody = 4 << 20
+	mostLarge = 4
+)
+
 func newShift(ctx context.Context, inbox adapter.Inbox) *shift {
-	s := &shift{ctx: ctx, inbox: inbox, small: make(chan *entry, mostGrouped)}
+	s := &shift{ctx: ctx, inbox: inbox, small: make(chan *entry, mostGrouped), large: make(chan struct{}, mostLarge)}
 	for range max(2, runtime.GOMAXPROCS(0)/2) {
 		go func() {
 			for first := range s.small {
@@ -76,6 +83,10 @@ func (s *shift) offer(group []*entry) {
 
 func (s *shift) accept(o adapter.Offer, size int64) (*adapter.Acceptance, error) {
 	e := &entry{offer: o, done: make(chan struct{})}
+	if size > largeBody {
+		s.large <- struct{}{}
+		defer func() { <-s.large }()
+	}
 	if size <= smallBody {
 		s.small <- e
 	} else {

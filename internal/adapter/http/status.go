@@ -32,12 +32,14 @@ func (t *Target) meaningOf(status int) (m meaning, advice string) {
 	case http.StatusUnauthorized, http.StatusForbidden, http.StatusProxyAuthRequired, http.StatusNetworkAuthenticationRequired:
 		return down, "check the port's credential"
 	case http.StatusNotFound, http.StatusGone:
-		if t.hasMacros() {
+		if t.rest.Varies() {
 			return refused, ""
 		}
 		return down, "check the port's url"
 	case http.StatusMethodNotAllowed, http.StatusMisdirectedRequest, http.StatusUpgradeRequired, http.StatusNotImplemented, http.StatusHTTPVersionNotSupported:
 		return down, "check the port's url and method"
+	case http.StatusPaymentRequired, http.StatusNotAcceptable, http.StatusLengthRequired, http.StatusExpectationFailed, http.StatusPreconditionRequired:
+		return down, "check the account, and the port's headers"
 	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable:
 		return down, ""
 	case http.StatusRequestTimeout, http.StatusConflict, http.StatusLocked, http.StatusTooEarly:
@@ -54,6 +56,23 @@ func (t *Target) meaningOf(status int) (m meaning, advice string) {
 	return retry, ""
 }
 
+// A forbidden request may have a wrong credential, or a message that a firewall or a rule objects to.
+type forbidden struct {
+	error
+	said string
+}
+
+func isForbidden(err error) bool {
+	_, is := errors.AsType[*forbidden](err)
+	return is
+}
+
+// blame refuses a message that was forbidden, once a later one has shown that the credential is good.
+func blame(m *adapter.Message) {
+	f, _ := errors.AsType[*forbidden](m.Err)
+	m.Err = adapter.Refused.Wrap(errors.New(f.said + "; it takes other messages, so correct this one or ask its owner"))
+}
+
 // judge returns nil if an answer means that its message was delivered.
 func (t *Target) judge(r *http.Response) error {
 	means, advice := t.meaningOf(r.StatusCode)
@@ -64,12 +83,18 @@ func (t *Target) judge(r *http.Response) error {
 	if to, err := r.Location(); err == nil && r.StatusCode/100 == 3 {
 		text += ", to " + t.hide(to.Scheme+"://"+to.Host+to.EscapedPath())
 	}
-	if advice != "" {
-		text += "; " + advice
-	} else if said := t.excerpt(r.Body); said != "" {
-		text += ": " + said
+	f := &adapter.Failure{NotBefore: retryAfter(r.Header, time.Now())}
+	mayBeOwn := r.StatusCode == http.StatusForbidden && advice != "" && f.NotBefore.IsZero()
+	said := text
+	if advice == "" || mayBeOwn {
+		said = strings.TrimSuffix(text+": "+t.excerpt(r.Body), ": ")
 	}
-	f := &adapter.Failure{Err: errors.New(text), NotBefore: retryAfter(r.Header, time.Now())}
+	if f.Err = errors.New(said); advice != "" { // without the server's words, which may differ each time and fill the log
+		f.Err = fmt.Errorf("%s; %s or, if the message is at fault, add statuses: {%d: refused}", text, advice, r.StatusCode)
+	}
+	if mayBeOwn {
+		f.Err = &forbidden{f.Err, said}
+	}
 	if means == down {
 		f.Kind = adapter.Down
 	} else if means == refused && (f.NotBefore.IsZero() || t.statuses[r.StatusCode] != "") {

@@ -108,7 +108,8 @@ func (t *Target) Commit(ctx context.Context, b *adapter.Batch, data adapter.Plan
 	t.LetGo(b.ID)
 	var replies []*body
 	defer func() { t.replies.Store(b.ID, replies) }()
-	var rest error // the outcome of those not yet sent, once it is known
+	var rest error                  // the outcome of those not yet sent, once it is known
+	var suspects []*adapter.Message // forbidden since the last success
 	start, held := time.Now(), int64(0)
 	for i := range b.Messages {
 		m, began := &b.Messages[i], time.Now()
@@ -120,7 +121,7 @@ func (t *Target) Commit(ctx context.Context, b *adapter.Batch, data adapter.Plan
 				rest = m.Err
 			}
 			continue
-		case rest == nil && (began.Sub(start) > longestBatch || held > mostReplyBytes || t.pace.resting() != nil):
+		case rest == nil && (began.Sub(start) > longestBatch && suspects == nil || ctx.Err() != nil || held > mostReplyBytes || t.pace.resting() != nil):
 			rest = adapter.ErrNotTried
 		}
 		if m.Err = rest; rest != nil {
@@ -130,12 +131,23 @@ func (t *Target) Commit(ctx context.Context, b *adapter.Batch, data adapter.Plan
 			return err
 		}
 		reply, err := t.send(ctx, m, int64(p[i]))
-		if reply != nil {
+		if err != nil && ctx.Err() != nil { // it is a stop that cut it short, which is held against nobody
+			m.Err, rest = adapter.ErrNotTried, adapter.ErrNotTried
+			continue
+		} else if reply != nil {
 			m.Reply, replies, held = reply.open, append(replies, reply), held+reply.Size()
 		} else if err != nil {
 			b.Fail(i, err)
 		}
-		if t.pace.note(time.Since(began), err, t.Waits); adapter.KindOf(err) == adapter.Down && adapter.NotBefore(err).IsZero() {
+		switch t.pace.note(time.Since(began), err, t.Waits); {
+		case err == nil:
+			for _, suspect := range suspects {
+				blame(suspect)
+			}
+			suspects = nil
+		case isForbidden(err) && !b.Ordered && len(suspects)+1 < suspicious:
+			suspects = append(suspects, m)
+		case adapter.KindOf(err) == adapter.Down && adapter.NotBefore(err).IsZero():
 			rest = err
 		}
 	}
@@ -222,7 +234,7 @@ func (t *Target) Check(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, min(t.settings.Timeout, silence))
 	defer cancel()
 	address := []byte(t.origin)
-	if !t.hasMacros() {
+	if !t.rest.Varies() {
 		address, _ = t.rest.Append(address, nil, nil)
 	}
 	r, err := http.NewRequestWithContext(ctx, http.MethodOptions, string(address), nil)

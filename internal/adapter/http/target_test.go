@@ -94,7 +94,7 @@ func TestStatusSaysWhoseFaultItIs(t *testing.T) {
 	address := serve(t, obliging)
 	target := newTarget(t, "url: '"+address+"?code=query-s3cret', token: s3cret, headers: {X-Api-Key: 'key%s3cret'}, statuses: {418: delivered}")
 	for kind, codes := range map[adapter.Kind]string{
-		adapter.Refused: "400 413 415 422", adapter.Down: "301 303 401 403 404 405 429 502 503", 0: "408 409 500 504",
+		adapter.Refused: "400 413 415 422", adapter.Down: "301 303 401 402 403 404 405 406 428 429 502 503", 0: "408 409 500 504",
 	} {
 		for code := range strings.FieldsSeq(codes) {
 			err := send(t, target, adaptertest.Batch(code))[0].Err
@@ -133,6 +133,32 @@ func TestPortRestsWhenAskedAndAfterARunOfFailures(t *testing.T) {
 	for text, want := range map[string]time.Duration{"7": 7 * time.Second, "99999999999999": time.Hour, "Mon, 01 Jan 1990 00:02:00 GMT": 2 * time.Minute} {
 		if got := retryAfter(http.Header{"Retry-After": {text}, "Date": {"Mon, 01 Jan 1990 00:00:00 GMT"}}, now).Sub(now); got != want {
 			t.Errorf("%s: got %v", text, got)
+		}
+	}
+}
+
+func TestMessageThatIsForbiddenHoldsUpNoOthers(t *testing.T) {
+	t.Parallel()
+	settings := "url: '" + serve(t, obliging) + "'"
+	target := newTarget(t, settings)
+	if err := send(t, target, adaptertest.Batch("403"))[0].Err; adapter.KindOf(err) != adapter.Down || target.Most() != suspicious {
+		t.Errorf("alone it got %v, and the next batch is of %d", err, target.Most())
+	}
+	got := send(t, target, adaptertest.Batch("403", "403", "200", "403"))
+	if must(t, got[2].Err); adapter.KindOf(got[0].Err) != adapter.Refused || !strings.Contains(got[1].Err.Error(), "no such customer") ||
+		adapter.KindOf(got[3].Err) != adapter.Down {
+		t.Errorf("got %v, %v and %v", got[0].Err, got[1].Err, got[3].Err)
+	}
+	ordered := adaptertest.Batch("403", "200")
+	ordered.Ordered = true
+	for b, target := range map[*adapter.Batch]*Target{
+		ordered: target, adaptertest.Batch(strings.Fields(strings.Repeat("403 ", suspicious) + "200")...): target,
+		adaptertest.Batch("403", "200"): newTarget(t, settings+", statuses: {403: down}"),
+	} {
+		for _, m := range send(t, target, b) {
+			if m.Err == nil || adapter.KindOf(m.Err) == adapter.Refused {
+				t.Errorf("%s of %d: got %v", m.Body, len(b.Messages), m.Err)
+			}
 		}
 	}
 }

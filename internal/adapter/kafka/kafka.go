@@ -108,6 +108,7 @@ type topic struct {
 	Name       string   `json:"name"`
 	ID         [16]byte `json:"id"`
 	partitions int
+	cluster    string // its ID, if the topic has none
 }
 
 type missingTopic string
@@ -125,7 +126,11 @@ func (c client) topic(ctx context.Context, name string) (topic, error) {
 	}
 	for _, t := range response.Topics {
 		if err := kerr.ErrorForCode(t.ErrorCode); err == nil {
-			return topic{name, t.TopicID, len(t.Partitions)}, nil
+			found := topic{Name: name, ID: t.TopicID, partitions: len(t.Partitions)}
+			if found.ID == [16]byte{} && response.ClusterID != nil {
+				found.cluster = *response.ClusterID
+			}
+			return found, nil
 		} else if !errors.Is(err, kerr.UnknownTopicOrPartition) {
 			return topic{}, fmt.Errorf("topic %s: %w", name, err)
 		}

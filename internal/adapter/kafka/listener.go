@@ -96,8 +96,9 @@ func (r *reader) open(ctx context.Context) (err error) {
 	if r.topic, err = r.admin.topic(ctx, r.settings.Topic); err != nil {
 		return err
 	}
-	r.name, r.logs = fmt.Sprintf("%s %s %x %s", Name, r.topic.Name, r.topic.ID, r.settings.Group), make([]string, r.topic.partitions)
-	r.next = make([]int64, r.topic.partitions)
+	// Two clusters may have a topic and a group of the same names, whose offsets have nothing to do with each other.
+	r.name = fmt.Sprintf("%s %s %x%s %s", Name, r.topic.Name, r.topic.ID, r.topic.cluster, r.settings.Group)
+	r.logs, r.next = make([]string, r.topic.partitions), make([]int64, r.topic.partitions)
 	begun, err := r.inbox.Reached(r.name)
 	for i := 0; err == nil && i < len(r.logs); i++ {
 		r.logs[i] = r.name + " " + strconv.Itoa(i)

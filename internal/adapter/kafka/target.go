@@ -94,7 +94,7 @@ func (t *Target) Check(ctx context.Context) (string, error) {
 		return "", err
 	}
 	defer c.Close()
-	if broker.Varies(t.topic) {
+	if t.topic.Varies() {
 		return "it answers; the topic depends on each message", t.cluster.explain(c.Ping(ctx))
 	}
 	found, err := c.topic(ctx, t.settings.Topic)
@@ -183,7 +183,7 @@ func (t *Target) compose(ctx context.Context, p *producer, b *adapter.Batch) (to
 			// A message that names a topic of its own must not hold up the rest for ever.
 			if _, missing := errors.AsType[missingTopic](err); err == nil {
 				topics = append(topics, e)
-			} else if !broker.Varies(t.topic) || !missing && !errors.Is(err, kerr.TopicAuthorizationFailed) {
+			} else if !t.topic.Varies() || !missing && !errors.Is(err, kerr.TopicAuthorizationFailed) {
 				return nil, err
 			}
 			problem = t.cluster.explain(err)
@@ -249,8 +249,10 @@ func (t *Target) Commit(ctx context.Context, b *adapter.Batch, data adapter.Plan
 		broker.Judge(unsure, broker.InDoubt(doubt))
 	case failure == nil:
 		broker.Judge(unsure, adapter.ErrNotTried)
-	case !isRefusal(failure):
+	case !isRefusal(failure) && (!isDenial(failure) || !t.topic.Varies()):
 		broker.Judge(unsure, adapter.Down.Wrap(t.cluster.explain(failure)))
+	case isDenial(failure) && len(before.Topics) == 1: // as for a topic that is not there
+		broker.Judge(unsure, fmt.Errorf("topic %s: %w; let the user write to it", before.Topics[0].Topic.Name, t.cluster.explain(failure)))
 	case sent == 1:
 		broker.Judge(unsure, adapter.Refused.Wrap(t.cluster.explain(failure)))
 	default: // the broker refuses records together, so smaller batches must find the one at fault

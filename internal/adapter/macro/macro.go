@@ -36,6 +36,11 @@ func (p Piece) IsMessageID() bool {
 // IsLiteral reports whether it is no macro.
 func (p Piece) IsLiteral() bool { return p.Property == nil && p.time == nil }
 
+// Varies reports whether it has macros.
+func (p Pattern) Varies() bool {
+	return slices.ContainsFunc(p, func(piece Piece) bool { return !piece.IsLiteral() })
+}
+
 var timeMacros = map[string]func(time.Time) string{
 	"datetime":         func(t time.Time) string { return t.UTC().Format("2006-01-02T150405") },
 	"datetime_bts2000": func(t time.Time) string { return strings.Replace(t.UTC().Format("20060102150405.0"), ".", "", 1) },

@@ -41,6 +41,7 @@ const (
 
 // publish fails, with nothing known, unless the server has answered for each message.
 func (p *publisher) publish(ctx context.Context, b *adapter.Batch) error {
+	defer context.AfterFunc(ctx, func() { p.close(ctx.Err()) })()
 	for most := broker.MostMessages; len(p.queue) > 0; {
 		if err := adapter.Fenced(ctx); err != nil {
 			return err

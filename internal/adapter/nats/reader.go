@@ -59,7 +59,7 @@ func (r *reader) read(ctx context.Context) error {
 	if err := r.catchUp(ctx); err != nil {
 		return err
 	}
-	if r.drain && r.durable.CachedInfo().NumPending == 0 {
+	if r.drain && r.durable.CachedInfo().NumPending == 0 && uint64(r.reached) >= last { // the consumer's count of what waits may lag behind the stream
 		return nil
 	}
 	batch, err := r.pull()
@@ -109,7 +109,11 @@ func (r *reader) open(ctx context.Context) (err error) {
 	}
 	if r.stamp == 0 { // it begins where the consumer stands
 		info := r.durable.CachedInfo()
-		r.reached, r.stamp, r.fresh = int64(max(info.AckFloor.Stream+1, info.Config.OptStartSeq, r.info.State.FirstSeq)-1), noStamp, true
+		done := info.AckFloor.Stream
+		if info.NumAckPending == 0 { // one that was made to deliver only what is new has acknowledged nothing
+			done = max(done, info.Delivered.Stream)
+		}
+		r.reached, r.stamp, r.fresh = int64(max(done+1, info.Config.OptStartSeq, r.info.State.FirstSeq)-1), noStamp, true
 		return r.mark(ctx)
 	}
 	return r.checkLoss(ctx)
@@ -136,9 +140,11 @@ func (r *reader) checkLoss(ctx context.Context) error {
 }
 
 // catchUp takes what the consumer has delivered and not had acknowledged, which it would deliver again only behind later messages.
+// It also takes what the consumer is done with but the store lacks: that passed max_deliver, or something else acknowledged it.
 func (r *reader) catchUp(ctx context.Context) error {
 	info := r.durable.CachedInfo()
-	for next := max(info.AckFloor.Stream+1, info.Config.OptStartSeq); info.NumAckPending > 0; {
+	behind := info.NumAckPending > 0 || info.Delivered.Stream > uint64(r.reached)
+	for next := max(min(info.AckFloor.Stream, uint64(r.reached))+1, info.Config.OptStartSeq); behind; {
 		m, err := r.stream.GetMsg(ctx, next, jetstream.WithGetMsgSubject(cmp.Or(r.settings.Subject, ">")))
 		if errors.Is(err, jetstream.ErrMsgNotFound) || err == nil && m.Sequence > info.Delivered.Stream {
 			break
@@ -227,6 +233,10 @@ func (r *reader) idle(ctx context.Context) (empty bool, err error) {
 		return false, nil
 	}
 	if last := int64(r.info.State.LastSeq); last > r.reached && r.settings.Subject != "" { // so that other subjects' messages will not be missed
+		// The stream has the last word, as the consumer may not have heard of a message yet.
+		if _, err := r.stream.GetMsg(ctx, uint64(r.reached)+1, jetstream.WithGetMsgSubject(r.settings.Subject)); !errors.Is(err, jetstream.ErrMsgNotFound) {
+			return true, err
+		}
 		r.reached = last
 		return true, r.mark(ctx)
 	}

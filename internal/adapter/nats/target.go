@@ -83,10 +83,30 @@ func (t *Target) Check(ctx context.Context) (string, error) {
 func (t *Target) checkFixed(c *jetstream.StreamConfig) error {
 	if c.NoAck {
 		return errors.New("it acknowledges nothing, so messages could be lost unseen; turn no_ack off")
-	} else if !broker.Varies(t.subject) {
-		return takes(c, broker.Sample(t.subject))
 	}
-	return nil
+	return takes(c, t.anySubject())
+}
+
+// anySubject has wildcards where the macros stand. If the stream takes none of that, the port is at fault and no message is.
+func (t *Target) anySubject() string {
+	var text strings.Builder
+	for _, piece := range t.subject {
+		if piece.Property != nil && piece.Property.Key == message.NATSSubject {
+			piece.Text = ">"
+		} else if !piece.IsLiteral() {
+			piece.Text = "*"
+		}
+		text.WriteString(piece.Text)
+	}
+	tokens := strings.Split(text.String(), ".")
+	for i, token := range tokens {
+		if strings.Contains(token, ">") {
+			return strings.Join(append(tokens[:i], ">"), ".")
+		} else if strings.Contains(token, "*") {
+			tokens[i] = "*"
+		}
+	}
+	return strings.Join(tokens, ".")
 }
 
 // takes refuses a subject that is not the stream's, by which a message would go somewhere else.
@@ -98,13 +118,14 @@ func takes(c *jetstream.StreamConfig, subject string) error {
 		scan.Clip(subject), c.Name, strings.Join(c.Subjects, ", "))
 }
 
+// matches reports whether some subject fits both, either of which may have wildcards.
 func matches(pattern, subject string) bool {
 	for pattern != "" && subject != "" {
 		var want, have string
 		want, pattern, _ = strings.Cut(pattern, ".")
-		if have, subject, _ = strings.Cut(subject, "."); want == ">" {
+		if have, subject, _ = strings.Cut(subject, "."); want == ">" || have == ">" {
 			return true
-		} else if want != have && want != "*" {
+		} else if want != have && want != "*" && have != "*" {
 			return false
 		}
 	}

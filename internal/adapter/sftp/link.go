@@ -24,6 +24,7 @@ import (
 // A server is one login's connection, made when it is needed and again whenever it is lost.
 type server struct {
 	login
+	life   context.Context
 	prints []string
 	files  *file.Adapter
 
@@ -122,12 +123,13 @@ func (s *server) dial() (*link, error) {
 }
 
 func (s *server) handshake(proofs []ssh.AuthMethod, algorithms []string) (l *link, stranger ssh.PublicKey, err error) {
-	conn, err := (&net.Dialer{Timeout: s.timeout}).DialContext(context.Background(), "tcp", s.address)
+	conn, err := (&net.Dialer{Timeout: s.timeout}).DialContext(s.life, "tcp", s.address)
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot connect to %s: %w; check the URL, and that the server is running", s.address, adapter.NetCause(err))
 	}
 	l = &link{server: s, conn: conn, ended: make(chan struct{})}
 	late := time.AfterFunc(s.timeout, func() { _ = conn.Close() })
+	defer context.AfterFunc(s.life, func() { _ = conn.Close() })() // from then on, the watch does
 	var shown atomic.Pointer[ssh.PublicKey]
 	var trusted atomic.Bool
 	c, channels, requests, err := ssh.NewClientConn(conn, s.address, &ssh.ClientConfig{
@@ -203,6 +205,8 @@ func (l *link) watch() {
 		select {
 		case <-l.ended:
 			return
+		case <-l.server.life.Done():
+			l.end(errors.New("sheaf is stopping"))
 		case <-ticker.C:
 			if l.heard.Swap(false) || l.owed.Load() == 0 {
 				silent = 0

@@ -19,14 +19,15 @@ const Name = "SFTP"
 
 // An Adapter makes the sources and targets of one application. Those that log in alike share a connection.
 type Adapter struct {
+	life    context.Context
 	resolve func(path string) string
 	log     *slog.Logger
 	servers map[login]*server
 }
 
-// New returns an adapter that finds keys with resolve.
-func New(resolve func(path string) string, log *slog.Logger) *Adapter {
-	return &Adapter{resolve: resolve, log: log, servers: map[login]*server{}}
+// New returns an adapter that finds keys with resolve. When life ends its connections are cut, and no more are made.
+func New(life context.Context, resolve func(path string) string, log *slog.Logger) *Adapter {
+	return &Adapter{life: life, resolve: resolve, log: log, servers: map[login]*server{}}
 }
 
 // Close ends the connections, which are made again if they are needed.
@@ -56,7 +57,7 @@ func (a *Adapter) place(settings *config.SFTPServer) (p place, err error) {
 		return p, settings.Errorf("files_at_once", "expected at most 256")
 	}
 	if a.servers[l] == nil {
-		s := &server{login: l}
+		s := &server{login: l, life: a.life}
 		if err := s.loadKeys(settings, a.resolve); err != nil {
 			return p, err
 		}

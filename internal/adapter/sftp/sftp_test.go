@@ -39,7 +39,7 @@ func must(t *testing.T, err error) {
 }
 
 func newAdapter(t *testing.T) *Adapter {
-	a := New(filepath.Clean, slog.New(slog.DiscardHandler))
+	a := New(t.Context(), filepath.Clean, slog.New(slog.DiscardHandler))
 	t.Cleanup(a.Close)
 	return a
 }

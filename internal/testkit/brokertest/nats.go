@@ -88,7 +88,10 @@ func (n *NATS) Make(limit int) {
 }
 
 // Delete is for Broker.
-func (n *NATS) Delete() { must(n.t, n.JS.DeleteStream(n.t.Context(), n.Config.Name)) }
+func (n *NATS) Delete() {
+	n.Expire() // the server keeps the files if it is still removing those of the last deletion
+	must(n.t, n.JS.DeleteStream(n.t.Context(), n.Config.Name))
+}
 
 // Stream returns it as it stands.
 func (n *NATS) Stream() jetstream.Stream {
