@@ -61,14 +61,14 @@ func runInvoices(dir, recipe string) error {
 	return nil
 }
 
-// consoleAsks are pages, calls and commands. ID is the last message to be suspended, and KIND the commonest cause.
+// consoleAsks are pages, calls and commands. ID is the last message to be suspended, LAST the number in its cause, and KIND the commonest cause.
 var consoleAsks = []string{
 	"/", "/interchanges", "/interchanges/ID", "/suspended", "/messages?state=suspended", "/messages/ID", "/resume", "/groups", "/ports", "/changes",
 	"/api/status", "/api/flow", "/api/throughput?span=48h", "/api/interchanges", "/api/interchanges?state=suspended", "/api/interchanges?state=finished",
 	"/api/interchanges?source=000007", "/api/messages", "/api/messages?state=suspended", "/api/messages?state=pending", "/api/messages?state=terminated",
-	"/api/messages?kind=KIND", "/api/messages/ID", "/api/messages/ID/body?original=true", "/api/causes", "/metrics",
+	"/api/messages?kind=KIND", "/api/messages?cause=LAST", "/api/messages/ID", "/api/messages/ID/body?original=true", "/api/causes", "/metrics",
 	"sheaf status app", "sheaf messages app", "sheaf messages app --state suspended", "sheaf messages app --port Out", "sheaf messages app ID",
-	"sheaf messages app --causes", "sheaf resume app --all --dry-run", "sheaf groups app", "sheaf changes app",
+	"sheaf messages app --cause LAST", "sheaf messages app --causes", "sheaf resume app --all --dry-run", "sheaf groups app", "sheaf changes app",
 }
 
 // consoleTable has a column for each way of having a hundredth of the records suspended, on each kind of store.
@@ -79,7 +79,7 @@ func (b *bench) consoleTable() {
 		return
 	}
 	defer server.Remove()
-	defer b.shell("rm -rf app")
+	defer b.shell("rm -rf app filled")
 	b.env = append(b.env, "SHEAF_CONSOLE_TOKEN="+consoleToken)
 	b.shell(`rm -rf invoices && cp -r "$TOP/examples/invoices/schemas" invoices && cp "$TOP/bench/maps/Refuse.xsl" .`)
 	records := b.scaled(100_000) * 100
@@ -98,6 +98,9 @@ func (b *bench) consoleTable() {
 				inputs, invoicesCommand, shape.files, records/shape.files, shape.odd))
 			b.shell(b.consoleApp(inputs, address) + " && sheaf run app --once --log-level error" + suspendsSome)
 			b.shell(fmt.Sprintf(`rm -r app/out && sheaf status app --json | grep '^  "suspended": %d,' && sync`, records/100))
+			if len(columns) == 0 {
+				b.shell("rm -rf filled && cp -r app/.sheaf filled")
+			}
 			heads, columns = append(heads, store+": "+shape.what), append(columns, b.consoleColumn(records))
 		}
 	}
@@ -135,7 +138,7 @@ func (b *bench) consoleColumn(records int) (cells []string) {
 	}
 	last := find("/api/interchanges?limit=1", `"id":"([^"]{24})`)
 	position, _ := strconv.Atoi(find("/api/interchanges?limit=1", `"records":(\d+)`)) // a wrong ID fails below
-	names := strings.NewReplacer("ID", fmt.Sprintf("%s%012X", last, position), "KIND", find("/api/causes", `"kind":"(\w+)`))
+	names := strings.NewReplacer("ID", fmt.Sprintf("%s%012X", last, position), "LAST", strconv.Itoa(records), "KIND", find("/api/causes", `"kind":"(\w+)`))
 	for _, ask := range consoleAsks {
 		if ask = names.Replace(ask); ask[0] == '/' {
 			cells = append(cells, inMillis(c.median(ask)))
@@ -152,16 +155,20 @@ func (b *bench) consoleColumn(records int) (cells []string) {
 	return append(cells, r.String()+", "+r.memory())
 }
 
-// consoleCost times the filling of a store with and without a console open.
+// consoleCost times a second large batch, with and without a console open on the store that the first has filled.
+// So each overview is as dear as it gets, and the first is asked for at once, which a run of a few seconds feels most.
 func (b *bench) consoleCost(inputs string) {
 	address := b.freeAddress()
-	plain := job{before: b.consoleApp(inputs, ".sheaf") + " && sync", command: "sheaf run app --once --log-level error"}
+	plain := job{before: b.consoleApp(inputs, ".sheaf") + " && cp -r filled app/.sheaf && sync", command: "sheaf run app --once --log-level error"}
 	watched := plain
 	watched.command += " --console " + address + suspendsSome
 	plain.command += suspendsSome
 	stop := keepOpen(address)
-	r := b.measureJobs(plain, watched)
-	b.header("The one batch with bad values, on SQLite", "No console", fmt.Sprintf("Overview open (served %d times in all)", stop()), "Cost")
+	r, served := b.measureJobs(plain, watched), stop()
+	if served == 0 && b.err == nil {
+		b.err = errors.New("the console never answered while the engine worked, so its cost is unknown; use a larger -scale")
+	}
+	b.header("As many again, in one batch, on SQLite", "No console", fmt.Sprintf("Overview open (served %d times in all)", served), "Cost")
 	b.row("Time", r[0].String(), r[1].String(), fmt.Sprintf("**%.1f%%**", 100*(r[1].wall.Seconds()/r[0].wall.Seconds()-1)))
 	b.row("Processor time", inMillis(r[0].cpu), inMillis(r[1].cpu), fmt.Sprintf("%.1f%%", 100*(r[1].cpu.Seconds()/r[0].cpu.Seconds()-1)))
 }

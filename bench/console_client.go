@@ -76,15 +76,15 @@ func (c consoleClient) get(path string) (body []byte) {
 
 func (c consoleClient) median(path string) time.Duration {
 	times := make([]time.Duration, c.runs)
+	if path == "/metrics" { // whose figures are kept, so that only the first answer takes any work
+		times = times[:1]
+	}
 	for i := range times {
-		if path == "/metrics" { // whose figures are kept for up to so long
-			time.Sleep(5 * time.Second)
-		}
 		start := time.Now()
 		c.get(path)
 		times[i] = time.Since(start)
 	}
-	return slices.Sorted(slices.Values(times))[c.runs/2]
+	return slices.Sorted(slices.Values(times))[len(times)/2]
 }
 
 // search must find one message.
@@ -107,17 +107,23 @@ func (c consoleClient) search(path string) (first, whole time.Duration) {
 	return first, time.Since(start)
 }
 
-// keepOpen asks for the overview as its script does, whenever anything answers at the address, until stop. That says how many it got.
+// keepOpen asks each engine that comes to the address for the overview, at once and then as its script does, until stop.
+// That says how many it got.
 func keepOpen(address string) (stop func() int) {
 	done, answers := make(chan struct{}), make(chan int)
 	go func() {
+		var due time.Time
 		for n := 0; ; {
-			c, start, wait := consoleClient{new(bench), "http://" + address}, time.Now(), 50*time.Millisecond
-			if c.get("/"); c.err == nil {
-				n, wait = n+1, max(2*time.Second, 40*time.Since(start))
+			c, start := consoleClient{new(bench), "http://" + address}, time.Now()
+			if conn, err := net.Dial("tcp", address); err != nil || conn.Close() != nil {
+				due = time.Time{} // so that no run is spared by a wait that began in the one before
+			} else if start.After(due) {
+				if c.get("/"); c.err == nil {
+					n, due = n+1, time.Now().Add(min(30*time.Second, max(2*time.Second, 40*time.Since(start))))
+				}
 			}
 			select {
-			case <-time.After(wait):
+			case <-time.After(100 * time.Millisecond):
 			case <-done:
 				answers <- n
 				return

@@ -81,7 +81,7 @@ func (c *groupsCommand) describe(r *operator.Groups) string {
 			text += ", to be published at the next sheaf run"
 		}
 		if r.Changed < r.Selected {
-			text += fmt.Sprintf("; %d more had closed already", r.Selected-r.Changed)
+			text += fmt.Sprintf("; %d more had closed or changed meanwhile", r.Selected-r.Changed)
 		}
 		return text + "\n"
 	case len(r.Groups) == 0:

@@ -162,7 +162,7 @@ func recordNumber(v *operator.Message) string {
 	if v.Position == 0 {
 		return "whole"
 	}
-	return fmt.Sprint(v.Position)
+	return fmt.Sprint(v.Number)
 }
 
 func describeMessage(v *operator.Message) string {
@@ -171,7 +171,7 @@ func describeMessage(v *operator.Message) string {
 	if v.Position == 0 {
 		s.row("Source", v.Source+", whole")
 	} else {
-		s.row("Source", fmt.Sprintf("%s, record %d of interchange %s", v.Source, v.Position, v.Interchange))
+		s.row("Source", fmt.Sprintf("%s, record %d of interchange %s", v.Source, v.Number, v.Interchange))
 	}
 	state := fmt.Sprintf("%s at %s", v.State, messagebox.Queue{Stage: v.Direction, Port: v.Port})
 	if v.Via != "" {

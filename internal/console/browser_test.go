@@ -135,6 +135,7 @@ func TestInBrowser(t *testing.T) {
 		{"markup and script stay text", "invoices", markupStaysText},
 		{"an edit keeps line ends and other bytes", "invoices", editKeepsBytes},
 		{"updates leave focus and selection alone", "invoices", updatesAreQuiet},
+		{"a double click acts once", "invoices", doubleClickActsOnce},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.test(newTab(browser, t, c.example)) })
 	}
@@ -260,4 +261,14 @@ func updatesAreQuiet(b *tab) {
 	b.until(`asked == 0`)
 	b.eval(`delete document.hidden`)
 	b.until(visibilityChanged + ` && asked > 0`)
+}
+
+func doubleClickActsOnce(b *tab) {
+	const click = `document.querySelector("td button").dispatchEvent(new MouseEvent("click", {detail: %d, bubbles: true, cancelable: true}))`
+	b.open("/ports")
+	b.eval(`window.posted = 0, addEventListener("submit", event => { posted++; event.preventDefault() })`)
+	b.eval(fmt.Sprintf(click+","+click, 1, 2))
+	if posted := b.eval("posted"); posted != "1" {
+		b.Errorf("the form was sent %s times", posted)
+	}
 }

@@ -28,7 +28,7 @@ func functions(r role) template.FuncMap {
 		"list": func(items ...string) []string { return items },
 		"cell": func(n int64, state string) figure { return figure{n, state} },
 		"bar":  bar, "outcome": outcome, "standing": standing, "kind": kind, "name": nodeName,
-		"record": record, "recordID": recordID, "position": position,
+		"record": record, "recordID": recordID,
 	}
 }
 
@@ -180,11 +180,6 @@ func record(position int64) string {
 		return "Whole input"
 	}
 	return "Record " + humanize.Comma(position)
-}
-
-func position(id string) (int64, error) {
-	parsed, err := message.ParseID(id)
-	return parsed.Position, err
 }
 
 func recordID(interchange string, position int64) (string, error) {

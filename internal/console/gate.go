@@ -3,8 +3,9 @@ package console
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
+	"errors"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/url"
 	"path"
@@ -18,6 +19,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
 
+	"github.com/sheaf-engine/sheaf/internal/console/api"
 	"github.com/sheaf-engine/sheaf/internal/operator"
 )
 
@@ -103,21 +105,28 @@ func admit(w http.ResponseWriter, r *http.Request, s *session) (*http.Request, c
 // api takes no cookie, so a browser never has the API's authority without knowing it.
 func (g *gate) api(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		refuse := func(status int, why string) {
-			w.Header().Set("Content-Type", "application/json")
-			w.WriteHeader(status)
-			_, _ = fmt.Fprintf(w, "{\n  \"error\": %q\n}\n", why) // to a client that may have gone
-		}
 		switch s := g.bearer(r); {
 		case s == nil:
 			w.Header().Set("WWW-Authenticate", challenge)
-			refuse(http.StatusUnauthorized, "expected the console's token, in the header Authorization: Bearer TOKEN")
+			api.Fail(w, http.StatusUnauthorized, errors.New("expected the console's token, in the header Authorization: Bearer TOKEN"))
 		case s.role != writer && !readsOnly(r):
-			refuse(http.StatusForbidden, "this token is read-only; a change needs the full one")
+			api.Fail(w, http.StatusForbidden, errors.New("this token is read-only; a change needs the full one"))
 		default:
 			r, done := admit(w, r, s)
 			defer done()
 			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+// metrics needs a token from a request that calls loopback by another name. Any site can point a name of its own
+// there, and then read what a visitor's browser is given. With TLS the certificate prevents that.
+func (g *gate) metrics(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if host := (&url.URL{Host: r.Host}).Hostname(); r.TLS != nil || strings.EqualFold(host, "localhost") || net.ParseIP(host) != nil {
+			next.ServeHTTP(w, r)
+		} else {
+			g.api(next).ServeHTTP(w, r)
 		}
 	})
 }

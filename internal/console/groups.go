@@ -53,13 +53,17 @@ func (v *visit) previewGroup() error {
 }
 
 func (v *visit) changeGroup() error {
-	p, err := v.applyToGroup(operator.GroupRequest{})
+	form, err := v.form(smallForm)
 	if err != nil {
 		return err
 	}
-	what := map[string]string{"release": "was released.", "cancel": "was cancelled, and its members terminated."}[p.Verb]
-	if p.Changed == 0 {
-		what = "had closed already."
+	members, _ := strconv.ParseInt(form.Get("members"), 10, 64) // only a cancellation, which cannot be undone, is held to its preview
+	p, err := v.applyToGroup(operator.GroupRequest{Members: members})
+	if err != nil {
+		return err
+	} else if p.Changed == 0 {
+		return errStale
 	}
+	what := map[string]string{"release": "was released.", "cancel": "was cancelled, and its members terminated."}[p.Verb]
 	return v.done("/groups", fmt.Sprintf("Group %d %s", p.Groups.Groups[0].ID, what))
 }

@@ -199,3 +199,13 @@ func TestTLSMakesTheCookieSecure(t *testing.T) {
 	}
 	r.expect(r.ask("GET", "/healthz", ""), http.StatusBadRequest)
 }
+
+func TestMetricsUnderAnotherNameNeedAToken(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "invoices")
+	for host, status := range map[string]int{"localhost:1": http.StatusOK, "[::1]": http.StatusOK, "localhost.elsewhere.invalid": http.StatusUnauthorized} {
+		r.expect(r.ask("GET", "/metrics", "", "Host", host), status)
+		r.expect(r.ask("GET", "/metrics", "", "Host", host, "Authorization", "Bearer "+readOnlyToken), http.StatusOK, "sheaf_store_up")
+		r.expect(r.ask("GET", "/healthz", "", "Host", host), http.StatusOK)
+	}
+}

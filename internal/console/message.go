@@ -56,7 +56,7 @@ func (v *visit) loadMessage() (*messagePage, error) {
 		return nil, err
 	}
 	p := &messagePage{visit: v, Record: found, Original: ref.Original}
-	v.Title, v.Section = record(p.Position)+" of "+base(p.Source), "/messages"
+	v.Title, v.Section = record(p.Number)+" of "+base(p.Source), "/messages"
 	if ref.Port != "" { // the other subscribers are still of interest
 		all, err := v.op.Messages(ctx, operator.Listing{Selection: operator.Selection{IDs: []string{p.ID}}})
 		if err != nil {
@@ -126,8 +126,9 @@ func (v *visit) mend() error {
 	if err != nil {
 		return err
 	} else if !p.Editable() || form.Get("digest") != p.Digest {
-		return refusal{http.StatusConflict, "nothing was done, as the message has been changed or has moved on since you opened it; open it again"}
+		return errStale
 	}
+	p.Preview = cmp.Or(form.Get("preview"), p.Preview)
 	var body []byte
 	if file, _, missing := v.r.FormFile("file"); missing == nil {
 		defer file.Close()
@@ -160,7 +161,7 @@ func (v *visit) mend() error {
 }
 
 func (p *messagePage) resume(body []byte) error {
-	request, what := operator.Request{Selection: p.selection()}, "resumed as it was"
+	request, what := operator.Request{Selection: p.selection(), Preview: p.Preview}, "resumed as it was"
 	if p.Digest == "" || !bytes.Equal(body, p.stored) {
 		request.Body, what = operator.Edited(body), "corrected and resumed. Its original is kept"
 	}
@@ -168,7 +169,7 @@ func (p *messagePage) resume(body []byte) error {
 	if err != nil {
 		return err
 	} else if outcome.Changed == 0 {
-		return refusal{http.StatusConflict, "nothing was done, as the message has just moved on"}
+		return errStale
 	}
 	return p.done("/interchanges/"+p.Interchange, p.Title+" was "+what+".")
 }

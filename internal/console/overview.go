@@ -13,9 +13,9 @@ import (
 
 type overviewPage struct {
 	*visit
-	// Cause is the one to look at first, if anything is suspended, and Culprit the interchange of its first message.
+	// Cause is the one to look at first, if anything is suspended, and Culprit the source of its first message.
 	Cause   *operator.Cause
-	Culprit *operator.Interchange
+	Culprit string
 	Stopped []operator.Node
 	// Troubles leave out that something is stopped.
 	Troubles []messagebox.Trouble
@@ -41,7 +41,7 @@ func (v *visit) overview() (err error) {
 		}
 	}
 	if p.Cause != nil {
-		if p.Culprit, err = v.op.Interchange(p.Cause.First); err != nil {
+		if p.Culprit, err = v.op.Source(p.Cause.First); err != nil {
 			return err
 		}
 	}

@@ -4,11 +4,14 @@ import (
 	"fmt"
 	"html"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/sheaf-engine/sheaf/internal/console/api"
 	"github.com/sheaf-engine/sheaf/internal/operator"
 )
 
@@ -153,4 +156,80 @@ func TestEditOfABodyThatHasSinceChangedIsRefused(t *testing.T) {
 	r.messages("suspended", 1)
 	r.expect(r.as("POST", path, form.Encode()), http.StatusConflict, "has been changed")
 	r.expect(r.as("GET", path+"/body", ""), http.StatusOK, "a dozen")
+}
+
+func TestPageThatHasGoneStaleResumesNothing(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "shipments")
+	path := "/messages/" + r.dropBadOrder().ID
+	form := hidden(r.as("GET", path, ""))
+	r.expect(r.as("POST", "/resume", form.Encode()), http.StatusSeeOther)
+	r.messages("suspended", 1) // anew, and it might now be in doubt
+	good := strings.Replace(r.as("GET", path+"/body", "").text, "a gross", "144", 1)
+	r.expect(r.as("POST", "/resume", form.Encode()), http.StatusConflict, "has moved on")
+	r.expect(r.as("POST", "/terminate", form.Encode()), http.StatusConflict, "has moved on")
+	r.expect(r.as("POST", path, form.Encode()+"&do=resume&body="+url.QueryEscape(good)), http.StatusConflict, "has moved on")
+	r.expect(r.as("POST", "/api"+path+"/correct?preview="+form.Get("preview"), good), http.StatusConflict, "has moved on")
+	r.expect(r.as("POST", "/resume", "id="+form.Get("id")), http.StatusBadRequest, "previewed")
+	r.expect(r.as("POST", "/resume", "id=7&preview=1"), http.StatusBadRequest, "xpected an ID")
+	changes, err := r.op.Changes(operator.Page{})
+	if r.must(err); len(changes.Changes) != 1 {
+		t.Errorf("the changes are %+v", changes)
+	}
+}
+
+func TestGroupThatHasGrownSinceItsPreviewIsNotCancelled(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "shipments")
+	r.drop("orders.xml", strings.Replace(r.file("bad-quantity.xml"), "<Quantity>", "<Quantity>x", 1))
+	bad := r.messages("suspended", 2)[0]
+	members := func(n string) {
+		r.await("a group of "+n, func() bool { return strings.Contains(r.as("GET", "/groups", "").text, n+" of 3") })
+	}
+	members("1")
+	cancel := regexp.MustCompile(`/groups/\d+/cancel`).FindString(r.as("GET", "/groups", "").text)
+	form := hidden(r.as("GET", cancel, ""))
+	good := strings.Replace(r.as("GET", "/messages/"+bad.ID+"/body", "").text, "<Quantity>x", "<Quantity>", 1)
+	r.expect(r.as("POST", "/api/messages/"+bad.ID+"/correct", good), http.StatusOK)
+	members("2")
+	r.expect(r.as("POST", cancel, form.Encode()), http.StatusConflict, "has been changed")
+	r.expect(r.as("POST", cancel, hidden(r.as("GET", cancel, "")).Encode()), http.StatusSeeOther)
+	r.messages("terminated", 2)
+}
+
+// A slowReader takes its time over each row of a search, as a long one would.
+type slowReader struct {
+	*httptest.ResponseRecorder
+	row string
+	// flushed is what had been sent on before the end.
+	flushed string
+}
+
+func (w *slowReader) Write(p []byte) (int, error) {
+	if strings.Contains(string(p), w.row) {
+		time.Sleep(200 * time.Millisecond)
+	}
+	return w.ResponseRecorder.Write(p)
+}
+
+func (w *slowReader) Flush() { w.flushed = w.Body.String() }
+
+func TestSearchShowsItsProgressAsItGoes(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "invoices")
+	r.drop("a.xml", badInvoices(1))
+	r.drop("b.xml", badInvoices(1))
+	r.messages("suspended", 2)
+	tokens, err := new(testOptions(t)).tokens()
+	r.must(err)
+	mux := http.NewServeMux()
+	mux.Handle("/api/", api.New(r.op))
+	newSite(r.op, newGate(tokens, 0, quiet())).route(mux)
+	for _, c := range [][3]string{{"/messages", "a href=\"", "1 of about 2 read, 1 found"}, {"/api/search", `{"message"`, `{"progress":{"read":1,"total":2,"found":1}}`}} {
+		w, request := &slowReader{ResponseRecorder: httptest.NewRecorder(), row: c[1]}, httptest.NewRequest(http.MethodGet, c[0]+"?property=BatchID%3DB", nil)
+		request.Header.Set("Authorization", "Bearer "+readOnlyToken)
+		if mux.ServeHTTP(w, request); !strings.Contains(w.flushed, c[2]) {
+			t.Errorf("%s did not send %q on its way:\n%s", c[0], c[2], w.Body)
+		}
+	}
 }

@@ -131,6 +131,7 @@ func (r *rig) ask(method, path, body string, headers ...string) answer {
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
+	request.Host = request.Header.Get("Host")
 	response, err := http.DefaultTransport.RoundTrip(request)
 	r.must(err)
 	defer response.Body.Close()

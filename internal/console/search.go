@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sheaf-engine/sheaf/internal/console/api"
 	"github.com/sheaf-engine/sheaf/internal/messagebox"
 	"github.com/sheaf-engine/sheaf/internal/operator"
 )
@@ -13,17 +14,14 @@ import (
 // selection reads one from a query or a form, where a field that was left empty asks for nothing.
 func selection(values url.Values) (s operator.Selection, given url.Values) {
 	given = url.Values{}
-	for _, name := range []string{"id", "state", "port", "interchange", "cause", "kind", "property"} {
+	for _, name := range strings.Fields(api.Selecting) {
 		for _, value := range values[name] {
 			if value = strings.TrimSpace(value); value != "" {
 				given.Add(name, value)
 			}
 		}
 	}
-	return operator.Selection{
-		IDs: given["id"], States: given["state"], Port: given.Get("port"), Interchange: given.Get("interchange"),
-		Cause: given.Get("cause"), Kind: given.Get("kind"), Properties: given["property"],
-	}, given
+	return api.Selection(given), given
 }
 
 type searchPage struct {

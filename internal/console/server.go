@@ -89,9 +89,9 @@ func (o *Options) tlsConfig() (*tls.Config, error) {
 func (s *Server) Serve(op *operator.Operator, api, probes http.Handler) {
 	mux := http.NewServeMux()
 	mux.Handle("/api/", s.gate.api(api))
-	for _, path := range []string{"/metrics", "/healthz", "/readyz"} {
-		mux.Handle(path, probes)
-	}
+	mux.Handle("/metrics", s.gate.metrics(probes))
+	mux.Handle("/healthz", probes)
+	mux.Handle("/readyz", probes)
 	newSite(op, s.gate).route(mux)
 
 	ctx, stop := context.WithCancel(context.Background())

@@ -14,6 +14,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/sheaf-engine/sheaf/internal/console/api"
 	"github.com/sheaf-engine/sheaf/internal/operator"
 )
 
@@ -144,14 +145,8 @@ func statusOf(err error) int {
 		return http.StatusOK
 	case isOwn:
 		return own.status
-	case errors.Is(err, operator.ErrUsage):
-		return http.StatusBadRequest
-	case errors.Is(err, operator.ErrNotFound):
-		return http.StatusNotFound
-	case errors.Is(err, operator.ErrRefused):
-		return http.StatusConflict
 	}
-	return http.StatusInternalServerError
+	return api.StatusOf(err)
 }
 
 // unreadable says why what was posted could not be read.
@@ -164,7 +159,7 @@ func unreadable(err error) error {
 
 func (v *visit) fail(err error) {
 	status := statusOf(err)
-	if status == http.StatusInternalServerError && v.r.Context().Err() == nil {
+	if status >= http.StatusInternalServerError && v.r.Context().Err() == nil {
 		v.gate.log.Warn("a page of the console failed", "path", v.r.URL.Path, "cause", err)
 	}
 	v.Title, v.Live = http.StatusText(status), false

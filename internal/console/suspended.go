@@ -10,6 +10,9 @@ import (
 	"github.com/sheaf-engine/sheaf/internal/operator"
 )
 
+var errStale = refusal{http.StatusConflict, "nothing was done, as what you were shown has been changed or has moved on since; " +
+	"open it again, or see under Changes who has acted"}
+
 func (v *visit) suspended() error {
 	v.Title, v.Section, v.Live = "Suspended", "/suspended", true
 	causes, err := v.op.Causes(v.r.Context(), operator.Selection{Port: v.Query.Get("port")}, pageSize)
@@ -52,21 +55,21 @@ func (v *visit) preview() error {
 	}{v, outcome, verb, given, others})
 }
 
-// change touches only what was previewed, or what is named by its ID.
+// change touches only what a page has shown, as it stood then.
 func (v *visit) change() error {
 	form, err := v.form(smallForm)
 	if err != nil {
 		return err
 	}
 	s, _ := selection(form)
-	if len(s.IDs) == 0 && !form.Has("preview") {
-		return refusal{http.StatusBadRequest, "expected a message's ID, or a selection that has been previewed"}
+	if form.Get("preview") == "" {
+		return refusal{http.StatusBadRequest, "expected a selection that has been previewed"}
 	}
 	verb, outcome, err := v.apply(operator.Request{Selection: s, All: true, Preview: form.Get("preview")})
-	if err != nil && outcome.Changed > 0 {
-		return fmt.Errorf("%w; %s had been %sd before that", err, count(outcome.Changed, "message"), verb)
-	} else if err != nil {
+	if err != nil {
 		return err
+	} else if outcome.Selected == 0 {
+		return errStale
 	}
 	notice := fmt.Sprintf("%s %sd.", count(outcome.Changed, "message"), verb)
 	if left := outcome.Selected - outcome.Changed; left > 0 {

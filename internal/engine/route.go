@@ -38,7 +38,8 @@ type sorter struct {
 // failed is the messages that share a cause.
 type failed struct {
 	report    message.Failure
-	like      string // as in a Delivery
+	like      string           // as in a Delivery
+	faults    []*message.Fault // for which OwnFault stands
 	suspended messagebox.Positions
 	clones    map[int]*messagebox.Positions // by subscription
 }
@@ -136,7 +137,9 @@ func (s *sorter) fail(m message.Message, report message.Failure, reroute bool) (
 		hits = s.match(&m)
 	}
 	if len(hits) == 0 {
-		f.suspended.Add(m.Position)
+		if f.suspended.Add(m.Position); f.like != "" {
+			f.faults = append(f.faults, m.Fault)
+		}
 	} else if f.clones == nil {
 		f.clones = map[int]*messagebox.Positions{}
 	}
@@ -176,7 +179,7 @@ func (s *sorter) flush(like messagebox.Delivery) (routed, suspended []messagebox
 			pending(i, *positions, &f.report)
 		}
 		if like.Positions, like.State, like.Event, like.Note = f.suspended, messagebox.Suspended, "suspended", f.report.Description; len(f.suspended) > 0 {
-			like.Like = f.like
+			like.Like, like.Words = f.like, messagebox.Words(f.faults)
 			suspended = append(suspended, like)
 		}
 	}

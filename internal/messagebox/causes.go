@@ -32,6 +32,11 @@ func (d *Delivery) Kind() int64 {
 	return digest(string(d.Direction()), d.Port, message.Pattern(cmp.Or(d.Like, d.Note)))
 }
 
+// Assorted reports whether its kind is of records that each have a fault of their own, of any pattern.
+func (d *Delivery) Assorted() bool {
+	return d.Kind() == (&Delivery{State: Suspended, Queue: d.Queue, Note: message.OwnFault}).Kind()
+}
+
 // A causeKey is a row of the table of causes.
 type causeKey struct {
 	interchange message.InterchangeID
@@ -118,14 +123,24 @@ type Tally struct {
 // FirstMark is that of a store which has had no message.
 const FirstMark = 1
 
+// Mark returns what a Tally's would be now.
+func (b *Box) Mark() (mark int64, err error) {
+	err = b.read(func(s *session) { mark = s.present() })
+	return mark, err
+}
+
+func (s *session) present() (mark int64) {
+	s.row("SELECT serial FROM counters", nil, &mark)
+	return max(mark, FirstMark)
+}
+
 // Tally counts pending or suspended messages, and returns up to limit of their causes.
 func (b *Box) Tally(ctx context.Context, q Query, limit int) (*Tally, error) {
 	t := &Tally{Mark: q.AsOf}
 	wholeRows := q.Test == nil && q.Cause == "" && (len(q.IDs) == 0 || len(q.IDs) == 1 && q.IDs[0].Position == 0)
 	err := b.snapshot(func(s *session) {
 		if t.Mark == 0 {
-			s.row("SELECT serial FROM counters", nil, &t.Mark)
-			t.Mark = max(t.Mark, FirstMark)
+			t.Mark = s.present()
 		}
 		if wholeRows {
 			s.sumRows(q, limit, t)

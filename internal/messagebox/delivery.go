@@ -91,6 +91,8 @@ type Delivery struct {
 	Event string
 	// Like is one of the causes for which a Note of OwnFault stands, if they have one pattern. Only its kind is stored.
 	Like string
+	// Words are those of all such causes. They are stored with a new row, whose records can then only become fewer, and are never read.
+	Words string
 
 	// These are set by the store.
 	Sequence int64
@@ -133,7 +135,7 @@ const deliveryColumns = "interchange, chunk, chunk_records, chunk_size, sequence
 	"stage, port, via, copy, trail, convoy, step, caller, state, attempt, tries, due, changed, note, failure, kind, stamp, first, records"
 
 var (
-	insertDelivery = "INSERT INTO deliveries (" + deliveryColumns + ", last, way, id) VALUES (?" + strings.Repeat(", ?", 27) + ")"
+	insertDelivery = "INSERT INTO deliveries (" + deliveryColumns + ", last, way, words, id) VALUES (?" + strings.Repeat(", ?", 28) + ")"
 	updateDelivery = "UPDATE deliveries SET (" + deliveryColumns + ", last, way) = (?" + strings.Repeat(", ?", 26) + ") WHERE id = ?"
 )
 
@@ -179,7 +181,7 @@ func (s *session) put(d Delivery, now time.Time) {
 		s.meter.count(&d, d.records)
 	}
 	if args := append(d.fields(), d.Positions.last(), d.way()); d.id == 0 {
-		s.exec(insertDelivery, append(args, s.serial())...)
+		s.exec(insertDelivery, append(args, d.Words, s.serial())...)
 	} else {
 		s.exec(updateDelivery, append(args, d.id)...)
 	}

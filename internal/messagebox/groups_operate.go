@@ -16,6 +16,8 @@ type GroupQuery struct {
 	State      GroupState
 	// Origin is the interchange that all their members come from.
 	Origin message.InterchangeID
+	// MostMembers leaves out of a change those that have more.
+	MostMembers int64
 	// After is the ID at which the last page ended.
 	After int64
 	// Limit is the most to select.
@@ -68,9 +70,9 @@ func (s *session) groupIDs(q GroupQuery) (ids []int64) {
 	return ids
 }
 
-// Release closes groups as they stand, to be published. The change counts those that had not moved on.
-func (b *Box) Release(c *Change, ids []int64) error {
-	return b.changeGroups(c, ids, func(s *session, groups []*Group, now time.Time) {
+// Release closes the groups that a query names as they stand, to be published. The change counts those that had not moved on.
+func (b *Box) Release(c *Change, q GroupQuery) error {
+	return b.changeGroups(c, q, func(s *session, groups []*Group, now time.Time) {
 		for _, g := range groups {
 			s.release(g, "released by "+c.Who, now)
 		}
@@ -119,12 +121,12 @@ func (s *session) change(whole *Delivery, changed, rest Delivery, now time.Time)
 	return along
 }
 
-// Cancel terminates the members of groups. The change counts the groups that had not moved on.
-func (b *Box) Cancel(c *Change, ids []int64) error {
+// Cancel terminates the members of the groups that a query names. The change counts the groups that had not moved on.
+func (b *Box) Cancel(c *Change, q GroupQuery) error {
 	terminate := func(g *Group, d *Delivery) {
 		d.State, d.Event, d.Note = Terminated, "terminated", "terminated by "+c.Who+", who cancelled "+g.String()
 	}
-	return b.changeGroups(c, ids, func(s *session, groups []*Group, now time.Time) {
+	return b.changeGroups(c, q, func(s *session, groups []*Group, now time.Time) {
 		for _, g := range groups {
 			for _, d := range s.suspendedIn(g) {
 				terminate(g, &d)
@@ -138,13 +140,14 @@ func (b *Box) Cancel(c *Change, ids []int64) error {
 	})
 }
 
-// changeGroups leaves out those that are closed, which an engine may be assembling.
-func (b *Box) changeGroups(c *Change, ids []int64, change func(*session, []*Group, time.Time)) error {
-	for page := range slices.Chunk(ids, mostGroups) {
+// changeGroups leaves out those that are closed, which an engine may be assembling, and those that the query no longer selects.
+func (b *Box) changeGroups(c *Change, q GroupQuery, change func(*session, []*Group, time.Time)) error {
+	for page := range slices.Chunk(q.IDs, mostGroups) {
 		err := b.operate(c, func(s *session, now time.Time) int64 {
 			var groups []*Group
 			for _, id := range page {
-				groups = append(groups, s.groups("id = ? AND state <> 'closed'", id)...)
+				groups = append(groups, s.groups("id = ? AND state <> 'closed' AND ? IN ('', state) AND members <= ?",
+					id, q.State, cmp.Or(q.MostMembers, math.MaxInt64))...)
 			}
 			change(s, groups, now)
 			return int64(len(groups))

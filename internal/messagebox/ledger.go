@@ -47,7 +47,13 @@ func (b *Box) Ledgers(q LedgerQuery) (all []Ledger, err error) {
 	return all, err
 }
 
-func (q *LedgerQuery) where() condition {
+// Source returns an interchange's, or nothing if there is no such.
+func (b *Box) Source(id message.InterchangeID) (source string, err error) {
+	err = b.read(func(s *session) { s.row("SELECT source FROM interchanges WHERE id = ?", with(id), &source) })
+	return source, err
+}
+
+func (q *LedgerQuery) where(s *session) condition {
 	where := condition{text: "state = 'published'"}
 	for _, c := range [][2]string{
 		{"id = ?", string(q.ID)}, {"id < ?", string(q.Before)}, {"parent <> '' AND parent = ?", string(q.Parent)}, {"port = ?", q.Port}, {"location = ?", q.Location},
@@ -57,7 +63,8 @@ func (q *LedgerQuery) where() condition {
 		}
 	}
 	if q.Source != "" {
-		where.and("lower(source)"+likeAnyCase, containing(q.Source))
+		source := s.mentioning("source", q.Source)
+		where.and(source.text, source.args...)
 	}
 	if !q.Since.IsZero() {
 		where.and("received >= ?", millis{&q.Since})
@@ -80,7 +87,7 @@ func (q *LedgerQuery) where() condition {
 func (s *session) ledgers(q LedgerQuery) (ledgers []Ledger) {
 	var i message.Interchange
 	var n int64
-	where := q.where()
+	where := q.where(s)
 	for range s.rows("SELECT "+interchangeColumns+", records FROM interchanges i WHERE "+where.text+" ORDER BY id DESC LIMIT ?",
 		append(where.args, cmp.Or(q.Limit, math.MaxInt)), append(interchangeFields(&i), &n)...) {
 		l := Ledger{ID: i.ID.GUID(), Port: i.Port, Location: i.Location, Source: i.Source, Received: i.Received, Records: n}

@@ -66,17 +66,12 @@ func (c *condition) and(text string, args ...any) {
 	c.text, c.args = c.text+" AND "+text, append(slices.Clip(c.args), args...)
 }
 
-const likeAnyCase = ` LIKE lower(?) ESCAPE '\'`
-
-func containing(text string) string {
-	return "%" + strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`).Replace(text) + "%"
-}
-
 // where has all of the query that a row can answer, but for its IDs.
 func (q *Query) where(s *session) condition {
 	var states []string // spelt out, since only then is a partial index used
 	for _, state := range []State{Pending, Suspended, Delivered, Terminated, Consumed, Resolved} {
-		if (len(q.States) == 0 || slices.Contains(q.States, state)) && (q.Kind == 0 || state == Suspended) {
+		noted := state != Delivered && state != Consumed // whose note is a receipt
+		if (len(q.States) == 0 || slices.Contains(q.States, state)) && (q.Kind == 0 || state == Suspended) && (q.Cause == "" || noted) {
 			states = append(states, "'"+string(state)+"'")
 		}
 	}
@@ -96,7 +91,8 @@ func (q *Query) where(s *session) condition {
 		where.and("port = ?", q.Port)
 	}
 	if q.Cause != "" {
-		where.and("(lower(note)"+likeAnyCase+" OR note = ?)", containing(q.Cause), message.OwnFault)
+		cause := s.mayMention(q.Cause)
+		where.and(cause.text, cause.args...)
 	}
 	return where
 }
@@ -212,15 +208,15 @@ func (v *sieve) rows(yield func(Delivery, error) bool) {
 	if v.Test != nil {
 		most = 1024
 	}
-	for id, err := range v.interchanges(most) {
-		var first, row int64
-		if id == v.After.Interchange {
+	for l, err := range v.leads(most) {
+		first, row := l.from, int64(0)
+		if l.interchange == v.After.Interchange {
 			first, row = v.After.First, v.After.Row-1
 		}
 		for more := true; more; {
 			var page []Delivery
-			where := v.within(id)
-			where.and("first >= ? AND (first > ? OR id > ?) ORDER BY first, id LIMIT ?", first, first, row, most)
+			where := v.within(l.interchange)
+			where.and("first >= ? AND first <= ? AND (first > ? OR id > ?) ORDER BY first, id LIMIT ?", first, l.to, first, row, most)
 			if err == nil {
 				err = v.Box.read(func(s *session) { page = slices.Collect(s.deliveries(where.text, where.args...)) })
 			}
@@ -238,34 +234,49 @@ func (v *sieve) rows(yield func(Delivery, error) bool) {
 	}
 }
 
-// interchanges yields those that may hold what is selected, newest first. It looks at so many rows at first, and then more.
-func (v *sieve) interchanges(most int64) func(func(message.InterchangeID, error) bool) {
+// A lead is an interchange that may hold what is selected, and the positions between which those rows begin.
+type lead struct {
+	interchange message.InterchangeID
+	from, to    int64
+}
+
+// leads yields them newest first. It looks at so many rows at first, and then more.
+func (v *sieve) leads(most int64) func(func(lead, error) bool) {
 	column := "interchange"
 	if slices.Equal(v.States, []State{Pending}) {
 		column += " || ''" // so that the index of pending rows is chosen, though it is in another order
 	}
-	return func(yield func(message.InterchangeID, error) bool) {
+	return func(yield func(lead, error) bool) {
 		before := v.After.Interchange + "~" // which sorts after it or, if there is none, after all
 		for _, id := range slices.Backward(slices.Sorted(maps.Keys(v.names))) {
-			if id < before && !yield(id, nil) {
+			if id < before && !yield(lead{id, 0, math.MaxInt64}, nil) {
 				return
 			}
 		}
 		for more := len(v.names) == 0; more; most = min(8*most, 1<<14) {
-			var ids []message.InterchangeID
+			var found []lead
+			var rows int64
 			err := v.Box.read(func(s *session) {
-				var id message.InterchangeID
-				for range s.rows("SELECT interchange FROM deliveries WHERE "+v.where.text+" AND "+column+" < ? ORDER BY "+column+" DESC LIMIT ?",
-					append(slices.Clip(v.where.args), before, most), &id) {
-					ids = append(ids, id)
+				var l lead
+				for range s.rows("SELECT interchange, first FROM deliveries WHERE "+v.where.text+" AND "+column+" < ? ORDER BY "+column+" DESC LIMIT ?",
+					append(slices.Clip(v.where.args), before, most), &l.interchange, &l.from) {
+					if rows++; len(found) == 0 || found[len(found)-1].interchange != l.interchange {
+						found = append(found, l)
+					}
+					last := &found[len(found)-1]
+					last.from, last.to = min(last.from, l.from), max(last.to, l.from)
 				}
 			})
-			if more = int64(len(ids)) == most; err != nil {
-				yield("", err)
+			if more = rows == most; err != nil {
+				yield(lead{}, err)
 				return
 			}
-			for _, before = range slices.Compact(ids) {
-				if !yield(before, nil) {
+			for i, l := range found {
+				// Only a search by cause is worth bounding, as rows may part meanwhile. The last may have more than was seen.
+				if v.Cause == "" || more && i == len(found)-1 {
+					l.from, l.to = 0, math.MaxInt64
+				}
+				if before = l.interchange; !yield(l, nil) {
 					return
 				}
 			}

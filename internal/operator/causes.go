@@ -21,6 +21,8 @@ type Cause struct {
 	Cause    string `json:"cause"`
 	Messages int64  `json:"messages"`
 	First    string `json:"first"`
+	// Number is as in that Message.
+	Number int64 `json:"record"`
 	// Oldest is when that one was suspended, and Latest when one like it last was.
 	Oldest time.Time `json:"oldest,omitzero"`
 	Latest time.Time `json:"latest,omitzero"`
@@ -70,11 +72,14 @@ func viewCauses(box *messagebox.Box, causes []messagebox.Cause) (views []Cause) 
 			Direction: d.Direction(), Port: d.Port, Cause: d.Note, Messages: c.Messages, Latest: c.Latest,
 			First: message.ID{Interchange: d.Interchange, Position: d.Positions[0].From, Copy: d.Copy}.String(),
 		}
-		if d.Stage == messagebox.Receiving { // whose record may have the cause, or its place
-			_ = skimmer.Skim(&d, func(m *message.Message, _ int64) { v.Cause = m.Cause(d.Note) }) // the note will do
+		if v.Number = d.Positions[0].From; d.Stage == messagebox.Receiving { // whose record may have the cause, or its place
+			_ = skimmer.Skim(&d, func(m *message.Message, _ int64) { v.Cause, v.Number = m.Cause(d.Note), number(m) }) // the note will do
 		}
 		if v.Pattern = message.Pattern(v.Cause); d.Kind() != 0 {
 			v.Kind, v.Oldest = strconv.FormatInt(d.Kind(), kindBase), d.Changed
+		}
+		if d.Assorted() { // so that nobody takes the first for a sample of them all
+			v.Pattern, v.Cause = message.OwnFault, message.OwnFault+", for causes that may differ; the first is: "+v.Cause
 		}
 		views = append(views, v)
 	}

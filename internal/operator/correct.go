@@ -22,10 +22,12 @@ func Edited(body []byte) Correction {
 	}
 }
 
-// Correct resumes the one message selected with an edited body, and fails if there is none.
-func (o *Operator) Correct(ctx context.Context, s Selection, body []byte) (*Outcome, error) {
-	out, err := o.Resume(ctx, Request{Selection: s, Body: Edited(body)})
-	if err == nil && out.Changed == 0 {
+// Correct resumes the one message selected with an edited body, and fails if there is none. A preview is as in a Request.
+func (o *Operator) Correct(ctx context.Context, s Selection, preview string, body []byte) (*Outcome, error) {
+	out, err := o.Resume(ctx, Request{Selection: s, Preview: preview, Body: Edited(body)})
+	if err == nil && out.Changed == 0 && preview != "" {
+		err = classified{messagebox.ErrMovedOn, ErrRefused}
+	} else if err == nil && out.Changed == 0 {
 		err = errNothingToCorrect
 	}
 	return out, err
@@ -61,7 +63,7 @@ func (o *Operator) correct(ctx context.Context, box *messagebox.Box, op *message
 	selected, err := forms(ctx, box, q)
 	for i := 0; err == nil && i < len(selected); i++ {
 		f := &selected[i]
-		op.Subject = "message " + f.message.ID().String()
+		op.Subject = "message " + f.message.ID().String() + " at " + f.Port + prefixed(", to ", r.To)
 		err = r.Body(len(selected), func(body pipeline.Input) error {
 			record, err := app.Reread(ctx, &f.message, body)
 			if err != nil {

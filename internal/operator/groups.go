@@ -20,6 +20,8 @@ type GroupRequest struct {
 	Interchange string `json:"interchange,omitzero"`
 	// State is among GroupStates.
 	State string `json:"state,omitzero"`
+	// Members, as a dry run gave it, keeps a group that has gained any since from being released or cancelled.
+	Members int64 `json:"members,omitzero"`
 	// Page bounds what is listed, but not what is released or cancelled.
 	Page
 	// All must be set to release or cancel with nothing selected. DryRun changes nothing.
@@ -41,7 +43,7 @@ func GroupStates() []string {
 type Groups struct {
 	Groups []Group `json:"groups"`
 	Paging
-	// Selected counts those that were to be released or cancelled, and Changed those that had not closed meanwhile.
+	// Selected counts those that were to be released or cancelled, and Changed those that had not closed or changed meanwhile.
 	Selected int64 `json:"selected,omitzero"`
 	Changed  int64 `json:"changed"`
 	Running  bool  `json:"running"`
@@ -81,7 +83,7 @@ func (o *Operator) Cancel(ctx context.Context, r GroupRequest) (*Groups, error) 
 }
 
 func (r *GroupRequest) query() (q messagebox.GroupQuery, err error) {
-	q = messagebox.GroupQuery{IDs: r.IDs, Aggregator: r.Aggregator, State: messagebox.GroupState(r.State)}
+	q = messagebox.GroupQuery{IDs: r.IDs, Aggregator: r.Aggregator, State: messagebox.GroupState(r.State), MostMembers: r.Members}
 	if err := oneOf("the state", r.State, GroupStates()); err != nil && r.State != "" {
 		return q, err
 	}
@@ -93,13 +95,15 @@ func (r *GroupRequest) subject(ids []int64) string {
 	if len(ids) == 1 {
 		return fmt.Sprint("group ", ids[0])
 	} else if len(r.IDs) > 0 {
-		return "groups " + strings.Trim(fmt.Sprint(ids[:min(len(ids), 20)]), "[]")
+		return "groups " + firstFew(strings.Fields(strings.Trim(fmt.Sprint(ids), "[]")))
 	}
 	return "all" + prefixed(" ", r.State) + " groups" + prefixed(" of interchange ", r.Interchange) + prefixed(" at ", r.Aggregator)
 }
 
+type groupChange func(*messagebox.Box, *messagebox.Change, messagebox.GroupQuery) error
+
 // groups lists a page as it stands and then, unless c is nil, makes that change to all that are selected.
-func (o *Operator) groups(r *GroupRequest, c *messagebox.Change, change func(*messagebox.Box, *messagebox.Change, []int64) error) (*Groups, error) {
+func (o *Operator) groups(r *GroupRequest, c *messagebox.Change, change groupChange) (*Groups, error) {
 	q, err := r.query()
 	page := q
 	if page.Limit = r.probe(); err == nil {
@@ -127,7 +131,8 @@ func (o *Operator) groups(r *GroupRequest, c *messagebox.Change, change func(*me
 			return err
 		}
 		if result.Selected, c.Subject = int64(len(ids)), r.subject(ids); !r.DryRun {
-			err = change(box, c, ids)
+			q.IDs = ids
+			err = change(box, c, q)
 		}
 		result.Changed = c.Count
 		return err

@@ -16,8 +16,10 @@ type Message struct {
 	ID          string `json:"id"`
 	Interchange string `json:"interchange"`
 	// Position is its record's number, or 0 for an input that is kept whole.
-	Position int64  `json:"position"`
-	Source   string `json:"source"`
+	Position int64 `json:"position"`
+	// Number is Position, but for a bad record that had another in its source, as one that is rejected ahead of grouping does.
+	Number int64  `json:"record"`
+	Source string `json:"source"`
 	// Line and Column are where in the source its fault is, if that is known.
 	Line      int64            `json:"line,omitzero"`
 	Column    int64            `json:"column,omitzero"`
@@ -183,9 +185,17 @@ func skim(ctx context.Context, box *messagebox.Box, q messagebox.Query, visit fu
 	})
 }
 
+func number(m *message.Message) int64 {
+	if m.Position > 0 && m.Fault != nil && m.Fault.Record > 0 {
+		return m.Fault.Record
+	}
+	return m.Position
+}
+
 func view(d *messagebox.Delivery, m *message.Message, size int64, troubles []messagebox.Trouble) Message {
 	v := Message{
-		ID: m.ID().String(), Interchange: d.Interchange.GUID(), Position: m.Position, Source: m.Interchange.Source, Received: m.Interchange.Received,
+		ID: m.ID().String(), Interchange: d.Interchange.GUID(), Position: m.Position, Number: number(m),
+		Source: m.Interchange.Source, Received: m.Interchange.Received,
 		Type: m.Type, Size: size, Direction: d.Direction(), Port: d.Port, Via: d.Via, State: d.State, Changed: d.Changed, Cause: m.Cause(d.Note),
 	}
 	fault := m.Fault

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sheaf-engine/sheaf/internal/message"
@@ -24,6 +25,8 @@ type Record struct {
 	Corrected bool `json:"corrected"`
 	// Fault is what is wrong with the body of a suspended message, if its pipeline can say.
 	Fault *Fault `json:"fault,omitzero"`
+	// Preview, in a Request, leaves the message alone if anything has become of it since it was read.
+	Preview string `json:"preview"`
 }
 
 // A Ref names one message.
@@ -53,8 +56,12 @@ func (o *Operator) record(ctx context.Context, box *messagebox.Box, ref Ref) (*R
 	if err != nil {
 		return nil, err
 	}
+	mark, err := box.Mark() // first, so that it covers nothing that is not shown
+	if err != nil {
+		return nil, err
+	}
 	app, _ := o.app() // without it no fault is found, but all else can be shown
-	r := new(Record)
+	r := &Record{Preview: strconv.FormatInt(mark, 10)}
 	f, err := only(ctx, box, Selection{IDs: []string{ref.ID}, Port: ref.Port}, ref.Original, func(d *messagebox.Delivery, m *message.Message) {
 		if d.State != messagebox.Resolved || m.Position == 0 {
 			r.Subscribers = append(r.Subscribers, view(d, m, m.Size(), troubles))

@@ -44,13 +44,10 @@ func (s *Selection) Narrowed() bool {
 
 // String says what was selected, for the record of changes.
 func (s *Selection) String() string {
-	const mostNamed = 5
 	text := "all " + strings.Join(s.States, " and ") + " messages"
 	switch n := len(s.IDs); {
-	case n > mostNamed:
-		text = fmt.Sprintf("messages %s and %d more", strings.Join(s.IDs[:mostNamed], ", "), n-mostNamed)
 	case n > 1:
-		text = "messages " + strings.Join(s.IDs, ", ")
+		text = "messages " + firstFew(s.IDs)
 	case n == 1:
 		text = "message " + s.IDs[0]
 	case len(s.States) == 0:
@@ -58,6 +55,14 @@ func (s *Selection) String() string {
 	}
 	return text + prefixed(" of interchange ", s.Interchange) + prefixed(" at ", s.Port) + prefixed(" of kind ", s.Kind) +
 		prefixed(" whose cause mentions ", s.Cause) + prefixed(" with ", strings.Join(s.Properties, " and "))
+}
+
+func firstFew(names []string) string {
+	const most = 5
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
 }
 
 func parseID(text string) (message.ID, error) {

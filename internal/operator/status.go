@@ -135,6 +135,19 @@ func (o *Operator) Interchange(text string) (*Interchange, error) {
 	return &found[0], err
 }
 
+// Source returns the name of the input that a message came from, without the cost of its ledger. It is empty after a purge.
+func (o *Operator) Source(id string) (source string, err error) {
+	interchange, err := parseInterchange(id)
+	if err != nil {
+		return "", err
+	}
+	err = o.with(func(box *messagebox.Box) (err error) {
+		source, err = box.Source(interchange)
+		return err
+	})
+	return source, err
+}
+
 func (o *Operator) ledgers(q messagebox.LedgerQuery) (all []Interchange, err error) {
 	err = o.with(func(box *messagebox.Box) error {
 		found, err := box.Ledgers(q)

@@ -38,7 +38,7 @@ func New(o *operator.Operator) http.Handler {
 				result, err = r.answer(c)
 			}
 			if err != nil {
-				fail(w, statusOf(err), err)
+				Fail(w, StatusOf(err), err)
 			} else if _, done := result.(streamed); !done {
 				reply(w, http.StatusOK, result)
 			}
@@ -53,15 +53,16 @@ func New(o *operator.Operator) http.Handler {
 		for _, other.Method = range []string{http.MethodGet, http.MethodPost} {
 			if _, pattern := mux.Handler(&other); pattern != "" {
 				w.Header().Set("Allow", other.Method)
-				fail(w, http.StatusMethodNotAllowed, fmt.Errorf("expected %s but found %s", other.Method, r.Method))
+				Fail(w, http.StatusMethodNotAllowed, fmt.Errorf("expected %s but found %s", other.Method, r.Method))
 				return
 			}
 		}
-		fail(w, http.StatusNotFound, fmt.Errorf("there is no %s; docs/monitoring.md lists the paths", r.URL.Path))
+		Fail(w, http.StatusNotFound, fmt.Errorf("there is no %s; docs/monitoring.md lists the paths", r.URL.Path))
 	})
 }
 
-func statusOf(err error) int {
+// StatusOf returns the one that an error calls for.
+func StatusOf(err error) int {
 	if _, large := errors.AsType[*http.MaxBytesError](err); large {
 		return http.StatusRequestEntityTooLarge
 	}
@@ -82,7 +83,8 @@ type failure struct {
 	Error string `json:"error"`
 }
 
-func fail(w http.ResponseWriter, status int, err error) { reply(w, status, failure{err.Error()}) }
+// Fail answers with an error.
+func Fail(w http.ResponseWriter, status int, err error) { reply(w, status, failure{err.Error()}) }
 
 func reply(w http.ResponseWriter, status int, result any) {
 	w.Header().Set("Content-Type", "application/json")

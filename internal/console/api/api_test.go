@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -329,4 +330,35 @@ func TestManualListsEveryPathAndParameter(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestSearchByCauseFindsJustThoseThatMentionIt(t *testing.T) {
+	eachStore(t, "invoices", func(r *rig) {
+		totals := []string{"1"}
+		for i := range 60 { // more than a chunk notes one by one
+			totals = append(totals, fmt.Sprint("x_", i))
+		}
+		r.run("a.xml", invoices(totals...), "b.xml", invoices("x_5"))
+		check := func() {
+			r.Helper()
+			for text, want := range map[string]int{`"X_5`: 12, `x_59"`: 1, "x_5%": 0, "59 x": 0, "a.xml:62:": 1, "record 61:": 1, `"`: 61, "absent": 0, "out": 0} {
+				query := "?cause=" + url.QueryEscape(text)
+				if found, causes := get[operator.Messages](r, "GET /api/messages"+query), get[operator.Causes](r, "GET /api/causes"+query); len(found.Messages) != want ||
+					causes.Messages != int64(want) {
+					r.Errorf("%s finds %d and counts %d, want %d", text, len(found.Messages), causes.Messages, want)
+				}
+			}
+		}
+		check()
+		r.ask("POST /api/resume", `{"cause": "x_3"}`, http.StatusOK, `"changed":11`) // which parts rows
+		r.run()
+		check()
+	})
+}
+
+func TestRecordRejectedAheadOfGroupingHasItsNumberInTheSource(t *testing.T) {
+	r := newRig(t, "invoices", "recoverable: true", "recoverable: true, group_by: [Customer]")
+	r.run("a.xml", invoices("1", "x", "3"))
+	r.ask("GET /api/messages?state=suspended", "", http.StatusOK, `"position":1,"record":2`, "record 2:")
+	r.ask("GET /api/causes", "", http.StatusOK, `"record":2`, "record 2:")
 }

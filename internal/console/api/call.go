@@ -83,10 +83,13 @@ func (c *call) page() operator.Page {
 	return operator.Page{After: c.query.Get("after"), Limit: c.limit(usualLimit)}
 }
 
-const selecting = "id state port interchange cause kind property "
+// Selecting are the parameters of a selection.
+const Selecting = "id state port interchange cause kind property "
 
-func (c *call) selection() operator.Selection {
-	q := c.query
+func (c *call) selection() operator.Selection { return Selection(c.query) }
+
+// Selection reads one from a query or a form.
+func Selection(q url.Values) operator.Selection {
 	return operator.Selection{
 		IDs: q["id"], States: q["state"], Port: q.Get("port"), Interchange: q.Get("interchange"), Cause: q.Get("cause"), Kind: q.Get("kind"),
 		Properties: q["property"],

@@ -27,10 +27,10 @@ func routes() []route {
 		}},
 		{"GET /api/interchanges", paging + "state port location source parent since until", interchanges},
 		{"GET /api/interchanges/{id}", "", func(c *call) (any, error) { return c.Interchange(c.r.PathValue("id")) }},
-		{"GET /api/messages", paging + selecting, func(c *call) (any, error) {
+		{"GET /api/messages", paging + Selecting, func(c *call) (any, error) {
 			return then(c, operator.Listing{Selection: c.selection(), Page: c.page()}, within(c, (*operator.Operator).Messages))
 		}},
-		{"GET /api/search", paging + selecting, search},
+		{"GET /api/search", paging + Selecting, search},
 		{"GET /api/messages/{id}", "port original", func(c *call) (any, error) {
 			return then(c, operator.Ref{ID: c.r.PathValue("id"), Port: c.query.Get("port"), Original: c.flag("original")}, within(c, (*operator.Operator).Record))
 		}},
@@ -38,10 +38,12 @@ func routes() []route {
 		{"POST /api/messages/{id}/validate", "port state", func(c *call) (any, error) {
 			return then(c, c.edit(), func(body []byte) (*operator.Verdict, error) { return c.Validate(c.r.Context(), c.one(), body) })
 		}},
-		{"POST /api/messages/{id}/correct", "port state", func(c *call) (any, error) {
-			return then(c, c.edit(), func(body []byte) (*operator.Outcome, error) { return c.Correct(c.r.Context(), c.one(), body) })
+		{"POST /api/messages/{id}/correct", "port state preview", func(c *call) (any, error) {
+			return then(c, c.edit(), func(body []byte) (*operator.Outcome, error) {
+				return c.Correct(c.r.Context(), c.one(), c.query.Get("preview"), body)
+			})
 		}},
-		{"GET /api/causes", "limit " + selecting, func(c *call) (any, error) {
+		{"GET /api/causes", "limit " + Selecting, func(c *call) (any, error) {
 			return then(c, c.limit(usualLimit), func(limit int) (*operator.Causes, error) { return c.Causes(c.r.Context(), c.selection(), limit) })
 		}},
 		{"POST /api/resume", "", change((*operator.Operator).Resume)},

@@ -121,3 +121,7 @@ for (const listing of all(".listing")) {
 }
 addEventListener("pointerover", trace);
 addEventListener("focusin", trace);
+// The second click of two would call the first request off, or land on the next page, where Stop has become Start.
+addEventListener("click", event => {
+  if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
+});

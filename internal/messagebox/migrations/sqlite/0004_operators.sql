@@ -3,6 +3,8 @@
 ALTER TABLE deliveries ADD COLUMN kind BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE deliveries ADD COLUMN way BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE deliveries ADD COLUMN stamp BIGINT NOT NULL DEFAULT 1;
+-- The function Words says what this holds.
+ALTER TABLE deliveries ADD COLUMN words TEXT NOT NULL DEFAULT '';
 
 -- The columns at the end of each index let operators' sums and searches leave the rows unread.
 DROP INDEX deliveries_by_interchange;
