@@ -71,7 +71,7 @@ var consoleAsks = []string{
 	"sheaf messages app --cause LAST", "sheaf messages app --causes", "sheaf resume app --all --dry-run", "sheaf groups app", "sheaf changes app",
 }
 
-// consoleTable has a column for each way of having a hundredth of the records suspended, on each kind of store.
+// consoleTable has a column for each way of having a hundredth of the records suspended, and for PostgreSQL one with a row for each of those.
 func (b *bench) consoleTable() {
 	server, err := dbtest.NewServer(dbtest.Postgres, "")
 	if err != nil {
@@ -84,25 +84,24 @@ func (b *bench) consoleTable() {
 	b.shell(`rm -rf invoices && cp -r "$TOP/examples/invoices/schemas" invoices && cp "$TOP/bench/maps/Refuse.xsl" .`)
 	records := b.scaled(100_000) * 100
 	heads, columns := []string{fmt.Sprintf("With %d records stored and %d suspended", records, records/100)}, [][]string{}
-	for _, store := range []string{"SQLite", "PostgreSQL"} {
-		for i, shape := range []struct {
-			what  string
-			files int
-			odd   string
-		}{{"one batch, bad values", 1, "x"}, {"one batch, each refused by a port in its own words", 1, "-"}, {"batches of 100", records / 100, "x"}} {
-			inputs, address := fmt.Sprintf("invoices-%d-%d", records, i), ".sheaf"
-			if store == "PostgreSQL" {
-				address = fmt.Sprintf("%s?schema=console%d", server.URL("postgres"), i)
-			}
-			b.shell(fmt.Sprintf(`[ -d %s ] || { rm -rf partial && mkdir partial && "$SELF" %s partial '%d %d %s' && mv partial %[1]s && sleep 1; }`,
-				inputs, invoicesCommand, shape.files, records/shape.files, shape.odd))
-			b.shell(b.consoleApp(inputs, address) + " && sheaf run app --once --log-level error" + suspendsSome)
-			b.shell(fmt.Sprintf(`rm -r app/out && sheaf status app --json | grep '^  "suspended": %d,' && sync`, records/100))
-			if len(columns) == 0 {
-				b.shell("rm -rf filled && cp -r app/.sheaf filled")
-			}
-			heads, columns = append(heads, store+": "+shape.what), append(columns, b.consoleColumn(records))
+	const ownWords = "one batch, each refused by a port in its own words"
+	for _, shape := range []struct {
+		store, what string
+		files       int
+		odd         string
+	}{
+		{"SQLite", "one batch, bad values", 1, "x"}, {"SQLite", ownWords, 1, "-"}, {"SQLite", "batches of 100", records / 100, "x"}, {"PostgreSQL", ownWords, 1, "-"},
+	} {
+		inputs, address := b.invoices(records, shape.files, shape.odd), ".sheaf"
+		if shape.store == "PostgreSQL" {
+			address = server.URL("postgres")
 		}
+		b.shell(b.consoleApp(inputs, address) + " && sheaf run app --once --log-level error" + suspendsSome)
+		b.shell(fmt.Sprintf(`rm -r app/out && sheaf status app --json | grep '^  "suspended": %d,' && sync`, records/100))
+		if len(columns) == 0 {
+			b.shell("rm -rf filled && cp -r app/.sheaf filled")
+		}
+		heads, columns = append(heads, shape.store+": "+shape.what), append(columns, b.consoleColumn(records))
 	}
 	b.header(heads...)
 	var rows []string
@@ -116,7 +115,15 @@ func (b *bench) consoleTable() {
 		}
 		b.row(cells...)
 	}
-	b.consoleCost(fmt.Sprintf("invoices-%d-0", records))
+	b.consoleCost(b.invoices(records, 1, "x"))
+}
+
+// invoices returns a folder that runInvoices has filled, now or in an earlier run.
+func (b *bench) invoices(records, files int, odd string) string {
+	name := fmt.Sprintf("invoices-%d-%d%s", records, files, odd)
+	b.shell(fmt.Sprintf(`[ -d %s ] || { rm -rf partial && mkdir partial && "$SELF" %s partial '%d %d %s' && mv partial %[1]s && sleep 1; }`,
+		name, invoicesCommand, files, records/files, odd))
+	return name
 }
 
 // consoleApp is the command that makes an application afresh, with its inputs waiting.
@@ -163,12 +170,18 @@ func (b *bench) consoleCost(inputs string) {
 	watched := plain
 	watched.command += " --console " + address + suspendsSome
 	plain.command += suspendsSome
+	defer func(runs int) { b.runs = runs }(b.runs)
+	b.runs = min(b.runs, 3) // as each fills a store
 	stop := keepOpen(address)
-	r, served := b.measureJobs(plain, watched), stop()
+	r := b.measureJobs(plain, watched)
+	served, spent := stop()
 	if served == 0 && b.err == nil {
 		b.err = errors.New("the console never answered while the engine worked, so its cost is unknown; use a larger -scale")
 	}
-	b.header("As many again, in one batch, on SQLite", "No console", fmt.Sprintf("Overview open (served %d times in all)", served), "Cost")
+	b.header(fmt.Sprintf("As many again, in one batch, on SQLite; median of %d", b.runs), "No console", fmt.Sprintf("Overview open (served %d times in all)", served), "Cost")
 	b.row("Time", r[0].String(), r[1].String(), fmt.Sprintf("**%.1f%%**", 100*(r[1].wall.Seconds()/r[0].wall.Seconds()-1)))
 	b.row("Processor time", inMillis(r[0].cpu), inMillis(r[1].cpu), fmt.Sprintf("%.1f%%", 100*(r[1].cpu.Seconds()/r[0].cpu.Seconds()-1)))
+	// The difference of two runs has the noise of both, which this has not.
+	spent /= time.Duration(b.runs + 1)
+	b.row("Time for which an overview was being answered", "", inMillis(spent), fmt.Sprintf("%.1f%%", 100*spent.Seconds()/r[1].wall.Seconds()))
 }

@@ -108,30 +108,31 @@ func (c consoleClient) search(path string) (first, whole time.Duration) {
 }
 
 // keepOpen asks each engine that comes to the address for the overview, at once and then as its script does, until stop.
-// That says how many it got.
-func keepOpen(address string) (stop func() int) {
-	done, answers := make(chan struct{}), make(chan int)
+// That says how many it got, and how long they took.
+func keepOpen(address string) (stop func() (served int, spent time.Duration)) {
+	var served int
+	var spent time.Duration
+	done := make(chan struct{})
 	go func() {
-		var due time.Time
-		for n := 0; ; {
+		for due := (time.Time{}); ; {
 			c, start := consoleClient{new(bench), "http://" + address}, time.Now()
 			if conn, err := net.Dial("tcp", address); err != nil || conn.Close() != nil {
 				due = time.Time{} // so that no run is spared by a wait that began in the one before
 			} else if start.After(due) {
 				if c.get("/"); c.err == nil {
-					n, due = n+1, time.Now().Add(min(30*time.Second, max(2*time.Second, 40*time.Since(start))))
+					took := time.Since(start)
+					served, spent, due = served+1, spent+took, time.Now().Add(min(30*time.Second, max(2*time.Second, 40*took)))
 				}
 			}
 			select {
 			case <-time.After(100 * time.Millisecond):
 			case <-done:
-				answers <- n
 				return
 			}
 		}
 	}()
-	return func() int {
-		close(done)
-		return <-answers
+	return func() (int, time.Duration) {
+		done <- struct{}{}
+		return served, spent
 	}
 }

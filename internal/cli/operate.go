@@ -50,12 +50,15 @@ func (o *operation) describe(r *operator.Outcome) string {
 		if r.Selected == 0 {
 			return "no message would be " + o.verb + "\n"
 		}
-		return fmt.Sprintf("%s%s would be %s\nto leave out any that come later, add --preview %s\n",
-			describeCauses(r.Groups), plural(r.Selected, "message"), o.verb, r.Preview)
+		causes := describeCauses(r.Groups)
+		if others := r.Others(); others > 0 {
+			causes += fmt.Sprintf("and %d with other causes\n", others)
+		}
+		return fmt.Sprintf("%s%s would be %s\nto leave out any that come later, add --preview %s\n", causes, plural(r.Selected, "message"), o.verb, r.Preview)
 	}
 	text := plural(r.Changed, "message") + " " + o.verb
-	if r.Changed < r.Selected {
-		text += fmt.Sprintf("; %d more had moved on, were being sent, or wait in a group, for which there is sheaf groups", r.Selected-r.Changed)
+	if left := r.Left(); left != "" {
+		text += "; " + left + ", for which there is sheaf groups"
 	}
 	if o.verb == "resumed" && r.Changed > 0 && !r.Running {
 		text += ", to go on at the next sheaf run"

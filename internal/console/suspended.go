@@ -5,8 +5,6 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/sheaf-engine/sheaf/internal/operator"
 )
 
@@ -42,17 +40,12 @@ func (v *visit) preview() error {
 	if err != nil {
 		return err
 	}
-	others := outcome.Selected
-	for _, c := range outcome.Groups {
-		others -= c.Messages
-	}
 	return v.show("preview.html", struct {
 		*visit
 		*operator.Outcome
-		Verb   string
-		Given  url.Values
-		Others int64
-	}{v, outcome, verb, given, others})
+		Verb  string
+		Given url.Values
+	}{v, outcome, verb, given})
 }
 
 // change touches only what a page has shown, as it stood then.
@@ -72,8 +65,8 @@ func (v *visit) change() error {
 		return errStale
 	}
 	notice := fmt.Sprintf("%s %sd.", count(outcome.Changed, "message"), verb)
-	if left := outcome.Selected - outcome.Changed; left > 0 {
-		notice += " " + humanize.Comma(left) + " more had moved on, were being sent, or wait in a group."
+	if left := outcome.Left(); left != "" {
+		notice += " " + left + "."
 	}
 	switch {
 	case len(s.IDs) == 1:

@@ -53,14 +53,18 @@ func (o *Operator) Causes(ctx context.Context, s Selection, limit int) (*Causes,
 		}
 		return err
 	})
-	left := found.Messages
-	for _, c := range found.Causes {
-		left -= c.Messages
-	}
-	if found.More = left > 0; err == nil && found.Messages == 0 {
+	if found.More = beyond(found.Messages, found.Causes) > 0; err == nil && found.Messages == 0 {
 		err = o.misspelt(&s)
 	}
 	return found, err
+}
+
+// beyond returns how many of some messages have none of the causes.
+func beyond(messages int64, causes []Cause) int64 {
+	for _, c := range causes {
+		messages -= c.Messages
+	}
+	return messages
 }
 
 func viewCauses(box *messagebox.Box, causes []messagebox.Cause) (views []Cause) {

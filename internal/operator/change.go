@@ -41,6 +41,17 @@ type Outcome struct {
 
 const previewedCauses = 20
 
+// Others counts the messages selected that are in none of the Groups.
+func (o *Outcome) Others() int64 { return beyond(o.Selected, o.Groups) }
+
+// Left says what became of the messages that were selected but not changed, if there are any.
+func (o *Outcome) Left() string {
+	if o.Changed >= o.Selected {
+		return ""
+	}
+	return fmt.Sprintf("%d more had moved on, were being sent, or wait in a group", o.Selected-o.Changed)
+}
+
 // Resume sends messages on from where they stopped.
 func (o *Operator) Resume(ctx context.Context, r Request) (*Outcome, error) {
 	return o.change(ctx, &r, messagebox.Resume(actor(ctx), r.String(), r.To))

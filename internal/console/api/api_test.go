@@ -362,3 +362,16 @@ func TestRecordRejectedAheadOfGroupingHasItsNumberInTheSource(t *testing.T) {
 	r.ask("GET /api/messages?state=suspended", "", http.StatusOK, `"position":1,"record":2`, "record 2:")
 	r.ask("GET /api/causes", "", http.StatusOK, `"record":2`, "record 2:")
 }
+
+func TestPreviewOwnsUpToWhatItDoesNotList(t *testing.T) {
+	r := newRig(t, "invoices")
+	var unknown string
+	for i := range 70 { // more patterns than a chunk keeps apart
+		unknown += fmt.Sprintf("<d:Odd%c%c/>", 'a'+i/26, 'a'+i%26)
+	}
+	r.run("a.xml", strings.Replace(invoices(), "</Records>", unknown+"</Records>", 1))
+	preview := get[operator.Outcome](r, "POST /api/terminate", `{"dryRun": true}`)
+	if first := preview.Groups[0]; first.Messages != 6 || !strings.Contains(first.Cause, "causes that may differ") || preview.Others() != 70-6-19 {
+		t.Errorf("the first cause is %+v, and %d are not listed", first, preview.Others())
+	}
+}
