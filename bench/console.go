@@ -178,7 +178,8 @@ func (b *bench) consoleCost(inputs string) {
 	if served == 0 && b.err == nil {
 		b.err = errors.New("the console never answered while the engine worked, so its cost is unknown; use a larger -scale")
 	}
-	b.header(fmt.Sprintf("As many again, in one batch, on SQLite; median of %d", b.runs), "No console", fmt.Sprintf("Overview open (served %d times in all)", served), "Cost")
+	b.header(fmt.Sprintf("As many again, in one batch, on SQLite; median of %d", b.runs),
+		"No console", fmt.Sprintf("Overview open (served %d times in all)", served), "Cost")
 	b.row("Time", r[0].String(), r[1].String(), fmt.Sprintf("**%.1f%%**", 100*(r[1].wall.Seconds()/r[0].wall.Seconds()-1)))
 	b.row("Processor time", inMillis(r[0].cpu), inMillis(r[1].cpu), fmt.Sprintf("%.1f%%", 100*(r[1].cpu.Seconds()/r[0].cpu.Seconds()-1)))
 	// The difference of two runs has the noise of both, which this has not.

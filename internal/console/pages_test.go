@@ -225,7 +225,9 @@ func TestSearchShowsItsProgressAsItGoes(t *testing.T) {
 	mux := http.NewServeMux()
 	mux.Handle("/api/", api.New(r.op))
 	newSite(r.op, newGate(tokens, 0, quiet())).route(mux)
-	for _, c := range [][3]string{{"/messages", "a href=\"", "1 of about 2 read, 1 found"}, {"/api/search", `{"message"`, `{"progress":{"read":1,"total":2,"found":1}}`}} {
+	for _, c := range [][3]string{
+		{"/messages", `class="text"><a href="`, "1 of about 2 read, 1 found"}, {"/api/search", `{"message"`, `{"progress":{"read":1,"total":2,"found":1}}`},
+	} {
 		w, request := &slowReader{ResponseRecorder: httptest.NewRecorder(), row: c[1]}, httptest.NewRequest(http.MethodGet, c[0]+"?property=BatchID%3DB", nil)
 		request.Header.Set("Authorization", "Bearer "+readOnlyToken)
 		if mux.ServeHTTP(w, request); !strings.Contains(w.flushed, c[2]) {

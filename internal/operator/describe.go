@@ -53,7 +53,8 @@ func Describe(x *engine.Explanation) Rows {
 				failed, spelling.Plural(x.Records, "record")))
 		}
 	case failed > 0:
-		s.row("Result", fmt.Sprintf("%s published as %s, and %d suspended", spelling.Plural(x.Records-failed, "record"), spelling.Plural(messages, "message"), failed))
+		s.row("Result", fmt.Sprintf("%s published as %s, and %d suspended",
+			spelling.Plural(x.Records-failed, "record"), spelling.Plural(messages, "message"), failed))
 	default:
 		s.row("Result", fmt.Sprintf("%s published as %s", spelling.Plural(x.Records, "record"), spelling.Plural(messages, "message")))
 	}
