@@ -14,7 +14,7 @@ import (
 // selection reads one from a query or a form, where a field that was left empty asks for nothing.
 func selection(values url.Values) (s operator.Selection, given url.Values) {
 	given = url.Values{}
-	for _, name := range strings.Fields(api.Selecting) {
+	for name := range strings.FieldsSeq(api.Selecting) {
 		for _, value := range values[name] {
 			if value = strings.TrimSpace(value); value != "" {
 				given.Add(name, value)

@@ -34,7 +34,7 @@ func (q *sqlite) copyTo(dir string, adjust func(*Box) error) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(stage)
+	defer func() { _ = os.RemoveAll(stage) }() // which is gone, unless something has failed
 	file := folder.Absolute(filepath.Join(stage, fileName))
 	if err := os.WriteFile(file, nil, 0o600); err != nil {
 		return err
