@@ -65,12 +65,25 @@ func (f *form) parseURL(text string, lookup filter.Lookup) (*url.URL, error) {
 			f.secrets = append(f.secrets, value, plain)
 		}
 	}
-	if f.rest, err = parseEscaped(parts[2], lookup); err != nil {
+	if f.rest, err = parseEscaped(parts[2], lookup); err == nil {
+		escapeLiterals(f.rest)
+	} else {
 		if _, inPath := parseEscaped(path, lookup); inPath == nil {
 			err = errors.New("a % in the query begins neither the name of a property nor an escape such as %20")
 		}
 	}
 	return u, err
+}
+
+var unescaped = lazy.Regexp(`[^\w.~!$&'()*+,;=:@/?%\[\]-]`)
+
+// escapeLiterals matters because net/url spells a path afresh if any of it is not escaped, and a value's %2F would then be a slash.
+func escapeLiterals(p macro.Pattern) {
+	for i := range p {
+		if p[i].IsLiteral() {
+			p[i].Text = unescaped().ReplaceAllStringFunc(p[i].Text, url.QueryEscape)
+		}
+	}
 }
 
 var escape = lazy.Regexp(`^%[[:xdigit:]]{2}`)

@@ -238,6 +238,7 @@ func TestUnsafeTargetsAreRefusedWithoutShowingSecrets(t *testing.T) {
 func FuzzRequest(f *testing.F) {
 	for _, value := range []string{"ok", "", "..", "../x", "a b&c=d#e?f", "@b.example", "a\r\nX: y", "%2e%2e", "é"} {
 		f.Add("/a%20b/%BTS.ReceivePortName%/c?d=%BTS.ReceivePortName%&e=%C3%A9", value)
+		f.Add("/Zürich/{a}/%BTS.ReceivePortName%", value)
 	}
 	f.Fuzz(func(t *testing.T, rest, value string) {
 		settings := &config.HTTPTarget{URL: "https://a.example/" + rest, Method: "post"}

@@ -195,6 +195,25 @@ func TestConnectionThatHangsIsGivenUpAndNothingIsDoubled(t *testing.T) {
 	}
 }
 
+func TestNoFileOvertakesOneThatACutConnectionLeftUnread(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "")
+	r.put("in/1.xml", "<a/>")
+	r.put("in/2.xml", "<b/>")
+	s := newSource(t, newAdapter(t), r.Settings("in")+", settle: 0, files_at_once: 1")
+	inputs, _, err := s.Poll(t.Context())
+	must(t, err)
+	r.Cut()
+	<-s.place.server.link.Load().ended
+	if _, err := inputs[1].Open(); adapter.KindOf(err) != adapter.Down {
+		t.Errorf("the rest of the round got %v", err)
+	}
+	inputs, _, err = s.Poll(t.Context())
+	must(t, err)
+	_, err = inputs[0].Open()
+	must(t, err)
+}
+
 func TestLitterOfAnOutageGoesBeforeTheNextBatch(t *testing.T) {
 	t.Parallel()
 	r, b := newRig(t, ""), adaptertest.Batch("<a/>")

@@ -50,10 +50,13 @@ func (s *Source) Poll(ctx context.Context) ([]adapter.Input, time.Time, error) {
 	inputs, more, err := s.Source.Poll(ctx)
 	opens, early := make([]opener, len(inputs)), make([]opener, len(inputs))
 	var mu sync.Mutex
-	begun := 0
+	begun, listedBy := 0, s.place.server.link.Load()
 	for i := range inputs {
 		opens[i] = inputs[i].Open
 		inputs[i].Open = func() (io.ReadCloser, error) {
+			if !listedBy.alive() { // or later files would overtake those that it was fetching, and each wait for a server that hangs
+				return nil, listedBy.cause
+			}
 			mu.Lock()
 			for begun = max(begun, i+1); begun < min(len(opens), i+s.place.server.atOnce); begun++ {
 				early[begun] = sync.OnceValues(opens[begun])
@@ -67,8 +70,10 @@ func (s *Source) Poll(ctx context.Context) ([]adapter.Input, time.Time, error) {
 			return open()
 		}
 		if inputs[i].Empty { // some servers list no sizes, so that is not taken on trust
-			_, unread := opens[i]()
-			inputs[i].Empty = unread == nil
+			if inputs[i].Empty = listedBy.alive(); inputs[i].Empty {
+				_, unread := opens[i]()
+				inputs[i].Empty = unread == nil
+			}
 		}
 	}
 	return inputs, more, err
