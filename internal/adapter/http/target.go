@@ -134,7 +134,8 @@ func (t *Target) Commit(ctx context.Context, b *adapter.Batch, data adapter.Plan
 		if err != nil && ctx.Err() != nil { // it is a stop that cut it short, which is held against nobody
 			m.Err, rest = adapter.ErrNotTried, adapter.ErrNotTried
 			continue
-		} else if reply != nil {
+		}
+		if reply != nil {
 			m.Reply, replies, held = reply.open, append(replies, reply), held+reply.Size()
 		} else if err != nil {
 			b.Fail(i, err)
