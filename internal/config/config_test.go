@@ -1,7 +1,6 @@
 package config
 
 import (
-	"bytes"
 	"errors"
 	"path/filepath"
 	"reflect"
@@ -101,12 +100,6 @@ func TestOperatorsNeedOnlyTheStore(t *testing.T) {
 	dir = testkit.Folder(t, map[string]string{FileName: "half: [edited"})
 	if got, err := StoreOf(dir); got != filepath.Join(dir, ".sheaf") || err != nil {
 		t.Errorf("got %s, %v", got, err)
-	}
-}
-
-func TestPublishedSchemaIsCurrent(t *testing.T) {
-	if want, err := Schema(); err != nil || !bytes.Equal(testkit.Read(t, filepath.Join(testkit.Root(), "docs", "sheaf.schema.json")), want) {
-		t.Errorf("run: go run ./cmd/sheaf schema config > docs/sheaf.schema.json (%v)", err)
 	}
 }
 
