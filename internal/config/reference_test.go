@@ -47,7 +47,7 @@ func TestReferenceOfSettingsIsCurrent(t *testing.T) {
 	var page strings.Builder
 	page.WriteString("# Every setting\n\nThe keys of `sheaf.yaml`, generated from the code. [Applications](applications.md) explains how they fit together.\n")
 	r := reference{[]reflect.Type{reflect.TypeFor[App]()}, map[reflect.Type]string{}}
-	for i := 0; i < len(r.groups); i++ {
+	for i := 0; i != len(r.groups); i++ { // which grow
 		path := r.paths[r.groups[i]]
 		if path != "" {
 			fmt.Fprintf(&page, "\n## %s\n", path)

@@ -15,6 +15,6 @@ func Generated(t *testing.T, name, text string) {
 			t.Fatal(err)
 		}
 	} else if string(Read(t, path)) != text {
-		t.Errorf("%s is out of date; run: SHEAF_TEST_UPDATE=1 go test ./internal/config ./cmd/sheaf -run Current", name)
+		t.Errorf("%s is out of date; run: SHEAF_TEST_UPDATE=1 go test ./bench ./cmd/sheaf ./internal/config -run Current", name)
 	}
 }
