@@ -316,3 +316,61 @@ func TestFoldersAreComparedThroughLinks(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+// A pausing system lets something happen just before one of its renames.
+type pausing struct {
+	local
+	left   *int
+	during func()
+}
+
+func (p pausing) pause() {
+	if *p.left--; *p.left == 0 {
+		p.during()
+	}
+}
+
+func (p pausing) Move(from, to string) error {
+	p.pause()
+	return p.local.Move(from, to)
+}
+
+func (p pausing) Replace(from, to string) error {
+	p.pause()
+	return p.local.Replace(from, to)
+}
+
+func TestHostThatWakesTakesNoNewFileHoweverAlike(t *testing.T) {
+	for _, rename := range []int{1, 2} {
+		for _, progress := range []string{"held", "confirmed", "released"} { // of the host that takes over
+			a := newApp(t)
+			a.put("in/a.xml", "old")
+			settings := config.FileSource{Mask: "*", Archive: "done"}
+			first, second := a.source(settings), a.source(settings)
+			_, receipts := a.poll(first)
+			confirm := func() {
+				verdicts, err := second.Confirm(adapter.WithFence(t.Context(), func() error { return nil }), receipts)
+				must(t, errors.Join(append(verdicts, err)...))
+				a.put("in/a.xml", "new")
+			}
+			release := func() { must(t, second.Release(t.Context(), receipts)) }
+			steps := []func(){func() { second.Hold(receipts[0]) }, confirm, release}
+			done := 1 + slices.Index([]string{"held", "confirmed", "released"}, progress)
+			var fenced error
+			first.sys = pausing{left: new(rename), during: func() {
+				fenced = errors.New("fenced")
+				for _, step := range steps[:done] {
+					step()
+				}
+			}}
+			_, _ = first.Confirm(adapter.WithFence(t.Context(), func() error { return fenced }), receipts) // it can store no verdict
+			for _, step := range steps[done:] {
+				step()
+			}
+			if left := a.names("in"); !slices.Equal(left, []string{"a.xml"}) ||
+				string(testkit.Read(t, a.path("in/a.xml")))+string(testkit.Read(t, a.path("done/a.xml"))) != "newold" {
+				t.Errorf("paused before rename %d until it was %s, it left %q", rename, progress, left)
+			}
+		}
+	}
+}

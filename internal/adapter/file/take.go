@@ -21,6 +21,9 @@ import (
 // A file is taken by renaming it to a hidden name that only its receipt knows. That
 // one step decides: after a crash the hidden name says that it was taken, and
 // whatever then has the old name is a new batch, however alike.
+//
+// A host that is paused just before that step may wake after another has finished it, and rename such a
+// new batch. So with several hosts a file goes by way of a second hidden name, which decides nothing.
 
 type receipt struct {
 	Folder      string      `json:"folder"`
@@ -46,17 +49,18 @@ func fingerprintOf(info fs.FileInfo) fingerprint {
 type taking struct {
 	receipt
 	System
-	dir, path, hidden string
-	archived          string // the folder that it has been moved to
+	dir, path, halfway, hidden string
+	archived                   string // the folder that it has been moved to
 }
 
 func (s *Source) taking(r adapter.Receipt) (t taking, err error) {
 	err = s.decode(r, &t.receipt)
 	t.System, t.dir = s.sys, s.folder(t.Folder)
-	t.path, t.hidden = filepath.Join(t.dir, string(t.Name)), filepath.Join(t.dir, folder.Hidden+t.Token)
+	hide := temporary(filepath.Join(t.dir, folder.Hidden+"*"))
 	if t.Temporary != "" {
-		t.hidden = t.Temporary.with(t.Token)
+		hide = t.Temporary
 	}
+	t.path, t.halfway, t.hidden = filepath.Join(t.dir, string(t.Name)), hide.with(t.Token+"-"), hide.with(t.Token)
 	return t, err
 }
 
@@ -150,43 +154,94 @@ func (s *Source) Confirm(ctx context.Context, receipts []adapter.Receipt) ([]err
 
 type unremovable struct{ error }
 
+// errMoved means that a file was not where it was looked for.
+var errMoved = errors.New("it has been moved")
+
 // take is told whether time has passed since the file was read.
 func (t *taking) take(ctx context.Context, late bool) (verdict, err error) {
-	info, err := t.Lstat(t.hidden)
-	if absent(err) {
-		switch info, err = t.Lstat(t.path); {
-		case absent(err) && late:
-			if _, err := t.Lstat(t.hidden); err == nil { // the host that stored it has woken, and taken it just now
-				return t.take(ctx, late)
-			}
-			return t.inDoubt(), nil
-		case absent(err) || err == nil && fingerprintOf(info) != t.Fingerprint:
-			return adapter.ErrWithdrawn, nil
-		case err != nil:
-			return nil, reason(err)
-		}
-		if err := adapter.Fenced(ctx); err != nil { // by now this may be a new file, however alike
-			return nil, err
-		}
-		moveErr := t.Replace(t.path, t.hidden) // a share may report failure for a rename that it made
-		if unknown(moveErr) {
-			return nil, moveErr
-		}
-		if info, err = t.Lstat(t.hidden); absent(err) && absent(moveErr) {
-			return adapter.ErrWithdrawn, nil
-		} else if absent(err) && moveErr != nil {
-			return unremovable{fmt.Errorf("cannot remove %s: %w; it will not be published again, so correct the folder's permissions",
-				t.Show(t.path), reason(moveErr))}, nil
-		}
+	const looks = 3 // as the host that stored it may have woken, and can move it twice
+	var info fs.FileInfo
+	err = errMoved
+	for i := 0; i < looks && errors.Is(err, errMoved); i++ {
+		info, err = t.hide(ctx)
 	}
-	if err != nil {
-		return nil, reason(err)
-	}
+	switch _, stuck := errors.AsType[unremovable](err); {
+	case errors.Is(err, errMoved) && late:
+		return t.inDoubt(), nil
+	case errors.Is(err, errMoved):
+		return adapter.ErrWithdrawn, nil
+	case stuck || errors.Is(err, adapter.ErrWithdrawn):
+		return err, nil
+	case err != nil:
+		return nil, err
 	// A power cut shortens a file that its writer did not sync, and then the stored copy is the better one.
-	if fingerprintOf(info) != t.Fingerprint && (!late || info.Size() >= t.Fingerprint.Size) {
+	case fingerprintOf(info) != t.Fingerprint && (!late || info.Size() >= t.Fingerprint.Size):
 		return adapter.ErrWithdrawn, t.moveInto(t.dir, t.hidden)
 	}
 	return nil, nil
+}
+
+// hide gives the file its hidden name, unless it has that already, and returns what is there.
+func (t *taking) hide(ctx context.Context) (fs.FileInfo, error) {
+	shared, isHalfway := adapter.HasFence(ctx), false
+	if shared { // in the order in which it moves, so that it cannot slip past
+		_, err := t.Lstat(t.halfway)
+		if isHalfway = err == nil; err != nil && !absent(err) {
+			return nil, reason(err)
+		}
+	}
+	if info, err := t.Lstat(t.hidden); !absent(err) {
+		return info, reason(err)
+	} else if isHalfway {
+		return t.passOn(ctx)
+	}
+	switch info, err := t.Lstat(t.path); {
+	case absent(err):
+		return nil, errMoved
+	case err != nil:
+		return nil, reason(err)
+	case fingerprintOf(info) != t.Fingerprint:
+		return nil, adapter.ErrWithdrawn
+	}
+	if err := adapter.Fenced(ctx); err != nil {
+		return nil, err
+	} else if !shared {
+		return t.arrival(t.hidden, t.Replace(t.path, t.hidden))
+	}
+	if err := t.Move(t.path, t.halfway); errors.Is(err, fs.ErrExist) {
+		return nil, errMoved
+	} else if err != nil {
+		if _, err := t.arrival(t.halfway, err); err != nil {
+			return nil, err
+		}
+	}
+	return t.passOn(ctx)
+}
+
+// passOn takes a file that is halfway. If another host may have taken over, that may be a new one, and is put back.
+func (t *taking) passOn(ctx context.Context) (fs.FileInfo, error) {
+	if fenced := adapter.Fenced(ctx); fenced != nil {
+		if err := t.moveInto(t.dir, t.halfway); err != nil && !absent(err) {
+			return nil, err
+		}
+		return nil, fenced
+	}
+	return t.arrival(t.hidden, t.Replace(t.halfway, t.hidden))
+}
+
+// arrival returns what a rename has left at a path, as a share may report failure for one that it made.
+func (t *taking) arrival(path string, moveErr error) (fs.FileInfo, error) {
+	if unknown(moveErr) {
+		return nil, moveErr
+	}
+	info, err := t.Lstat(path)
+	if absent(err) && absent(moveErr) {
+		return nil, errMoved
+	} else if absent(err) && moveErr != nil {
+		return nil, unremovable{fmt.Errorf("cannot remove %s: %w; it will not be published again, so correct the folder's permissions",
+			t.Show(t.path), reason(moveErr))}
+	}
+	return info, reason(err)
 }
 
 func (t *taking) inDoubt() error {

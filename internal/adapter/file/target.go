@@ -277,11 +277,10 @@ func (t *Target) Commit(ctx context.Context, b *adapter.Batch, data adapter.Plan
 func (t *Target) LetGo(batchID string) {
 	t.traces.Delete(batchID)
 	t.unreserve(batchID)
-	t.traces.Delete(batchID)
 }
 
 // Forget removes the stage.
-func (t *Target) Forget(ctx context.Context, batchID string, data adapter.Plan) error {
+func (t *Target) Forget(_ context.Context, batchID string, data adapter.Plan) error {
 	t.unreserve(batchID)
 	var p struct {
 		Folder    string    `json:"folder"`
@@ -304,8 +303,6 @@ func (t *Target) Forget(ctx context.Context, batchID string, data adapter.Plan) 
 		return nil
 	} else if err != nil {
 		return err
-	} else if err == nil && data != nil && adapter.HasFence(ctx) { // a store elsewhere would outlast a power cut here, and never ask again
-		return t.sys.Sync(t.folder(p.Folder))
 	}
 	return t.sys.Sync(filepath.Dir(stage)) // or a power cut could bring it back for good
 }
