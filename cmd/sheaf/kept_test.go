@@ -104,14 +104,36 @@ func TestStoresOfEveryReleaseOpenWhole(t *testing.T) {
 		t.Fatal("no store has been kept")
 	}
 	for _, store := range stores {
-		t.Run(filepath.Base(store), func(t *testing.T) {
-			a := newApp(t, keptApp)
-			r, err := gzip.NewReader(bytes.NewReader(testkit.Read(t, store)))
-			a.must(err)
-			data, err := io.ReadAll(r)
-			a.must(errors.Join(err, dropFile(a.path(storeFile), string(data))))
-			a.finishKeptWork()
-		})
+		t.Run(filepath.Base(store), func(t *testing.T) { keptStore(t, store).finishKeptWork() })
+	}
+}
+
+func keptStore(t *testing.T, store string) *app {
+	a := newApp(t, keptApp)
+	r, err := gzip.NewReader(bytes.NewReader(testkit.Read(t, store)))
+	a.must(err)
+	data, err := io.ReadAll(r)
+	a.must(errors.Join(err, dropFile(a.path(storeFile), string(data))))
+	return a
+}
+
+func TestOnlyAChangeUpgradesAnOlderStore(t *testing.T) {
+	stores, _ := filepath.Glob("testdata/stores/*.db.gz")
+	a := keptStore(t, stores[0])
+	a.Setenv("STATE", "stopped")
+	before := testkit.Read(t, a.path(storeFile))
+	for _, command := range []string{"check", "groups", "messages --state suspended", "resume --all --dry-run"} {
+		a.sheaf(command, 0)
+	}
+	if got := run(t, "", "store", "backup", a.dir, a.path("copy")); got.status != 0 {
+		t.Errorf("%+v", got)
+	}
+	if a.totals() != "299 599 2 0" || !bytes.Equal(before, testkit.Read(t, a.path(storeFile))) {
+		t.Errorf("it was changed, or its totals are not %s", a.totals())
+	}
+	a.correctFirstBadRecord()
+	if left, _ := filepath.Glob(a.path(".sheaf/.*")); a.totals() != "299 600 1 0" || len(left) > 0 {
+		t.Errorf("after a change the totals are %s, and %q are left", a.totals(), left)
 	}
 }
 

@@ -25,6 +25,16 @@ func (b *Box) Backup(dir string, adjust func(*Box) error) error {
 	return nil
 }
 
+// copyFile copies the store, as it is at one moment, into a folder.
+func (q *sqlite) copyFile(dir string) error {
+	file := folder.Absolute(filepath.Join(dir, fileName))
+	err := os.WriteFile(file, nil, 0o600)
+	if err == nil {
+		_, err = q.pool().Exec("VACUUM INTO ?", file)
+	}
+	return err
+}
+
 func (q *sqlite) copyTo(dir string, adjust func(*Box) error) error {
 	parent := filepath.Dir(dir)
 	if err := folder.Make(parent, 0o777); err != nil {
@@ -35,10 +45,7 @@ func (q *sqlite) copyTo(dir string, adjust func(*Box) error) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(stage) }() // which is gone, unless something has failed
-	file := folder.Absolute(filepath.Join(stage, fileName))
-	if err := os.WriteFile(file, nil, 0o600); err != nil {
-		return err
-	} else if _, err := q.db.Exec("VACUUM INTO ?", file); err != nil {
+	if err := q.copyFile(stage); err != nil {
 		return err
 	}
 	copied, err := Open(stage)

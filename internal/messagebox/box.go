@@ -31,6 +31,8 @@ type Box struct {
 	cache   chunkCache
 	// unsure is set while a commit whose answer was lost may still be on its way.
 	unsure atomic.Bool
+	// previewed is its database, if that was opened with a preview.
+	previewed *sqlite
 }
 
 // A database is SQLite or PostgreSQL.
@@ -104,6 +106,9 @@ func openAs(r role, address string) (*Box, error) {
 	if err := b.classifyAll(); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
+	if q, ok := db.(*sqlite); ok && q.copied != nil {
+		b.previewed = q
+	}
 	return b, nil
 }
 
@@ -141,6 +146,9 @@ func overLimit(limit int64) error {
 
 // read runs queries, each of which sees the store as it is then.
 func (b *Box) read(queries func(*session)) error {
+	if err := b.leavePreview(reading); err != nil {
+		return err
+	}
 	if b.unsure.Load() { // one write at a time is made, so after another that one's fate is known
 		if err := b.write(func(*session) {}); err != nil {
 			return err

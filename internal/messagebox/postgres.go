@@ -142,6 +142,8 @@ func (p *postgres) migrate(r role, s *session) {
 		s.fail(ErrNoStore)
 	} else if has == wants {
 		return
+	} else if has < wants && r == anOperator {
+		s.fail(fmt.Errorf("it has format %d, and this sheaf uses %d; use the sheaf that its hosts have, or let sheaf run bring it up to date", has, wants))
 	}
 	s.transaction(writing, func() {
 		s.conn.(*postgresConn).patience = 24 * time.Hour // for an index on a large table

@@ -37,6 +37,7 @@ type sqlite struct {
 	dir   string
 	db    *sql.DB
 	owner *flock.Flock
+	preview
 }
 
 func (q *sqlite) String() string { return q.dir }
@@ -78,29 +79,8 @@ func (q *sqlite) own() error {
 	return nil
 }
 
-func (q *sqlite) open() error {
-	path, err := filepath.Abs(filepath.Join(q.dir, fileName))
-	if err != nil {
-		return err
-	}
-	// Payroll passes through here. With modeof, the log gets the same mode.
-	if f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-		_ = errors.Join(f.Close(), folder.Sync(q.dir)) // what is wrong will fail again below
-	}
-	name := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: url.Values{"_pragma": pragmas, "modeof": {path}}.Encode()}
-	if q.db, err = sqlitedriver.Open(name.String()); err != nil {
-		return err
-	}
-	return q.migrate()
-}
-
-func (q *sqlite) migrate() error {
-	steps, err := fs.Sub(migrations, "migrations/sqlite")
-	if err != nil {
-		return err
-	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, q.db, steps)
-	if err != nil {
+func (q *sqlite) open() (err error) {
+	if q.db, err = openFile(q.dir); err != nil {
 		return err
 	}
 	var tables int
@@ -109,23 +89,55 @@ func (q *sqlite) migrate() error {
 	} else if tables == 0 && !q.owner.Locked() {
 		return ErrNoStore
 	}
-	switch has, wants, err := provider.GetVersions(context.Background()); {
+	switch has, wants, err := formats(q.db); {
 	case err != nil || has == wants:
 		return err
-	case has > wants:
-		return newerFormat(has, wants)
 	case q.owner.Locked():
+		q.removePreviews()
+		return migrate(q.db)
 	case has == 0:
 		return ErrNoStore
-	case q.own() != nil:
-		if has, _, err = provider.GetVersions(context.Background()); err != nil || has == wants { // an engine has just seen to it
-			return err
-		}
-		return olderFormat(has, wants)
-	default:
-		defer q.owner.Unlock() //nolint:errcheck // the end of the process would do it too
+	case q.running(nil):
+		return q.upgrade() // which says why it cannot
 	}
-	_, err = provider.Up(context.Background())
+	return q.makePreview()
+}
+
+func openFile(dir string) (*sql.DB, error) {
+	path, err := filepath.Abs(filepath.Join(dir, fileName))
+	if err != nil {
+		return nil, err
+	}
+	// Payroll passes through here. With modeof, the log gets the same mode.
+	if f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		_ = errors.Join(f.Close(), folder.Sync(dir)) // what is wrong will fail again below
+	}
+	name := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: url.Values{"_pragma": pragmas, "modeof": {path}}.Encode()}
+	return sqlitedriver.Open(name.String())
+}
+
+func migrator(db *sql.DB) (*goose.Provider, error) {
+	steps, _ := fs.Sub(migrations, "migrations/sqlite") // the name is sound
+	return goose.NewProvider(goose.DialectSQLite3, db, steps)
+}
+
+// formats returns a store's and this sheaf's, and fails if the first is newer.
+func formats(db *sql.DB) (has, wants int64, err error) {
+	provider, err := migrator(db)
+	if err == nil {
+		has, wants, err = provider.GetVersions(context.Background())
+	}
+	if err == nil && has > wants {
+		err = newerFormat(has, wants)
+	}
+	return has, wants, err
+}
+
+func migrate(db *sql.DB) error {
+	provider, err := migrator(db)
+	if err == nil {
+		_, err = provider.Up(context.Background())
+	}
 	return err
 }
 
@@ -133,7 +145,7 @@ func (q *sqlite) close() (err error) {
 	if q.db != nil {
 		err = q.db.Close()
 	}
-	return errors.Join(err, q.owner.Unlock())
+	return errors.Join(err, q.closePreview(), q.owner.Unlock())
 }
 
 func (q *sqlite) running(*Box) bool {
@@ -183,20 +195,23 @@ func (q *sqlite) room(b *Box, limit int64, need int) error {
 
 type sqliteConn struct {
 	*sql.Conn
+	store      *sqlite
+	pool       *sql.DB
 	statements map[string]*sql.Stmt
 	commands   map[string]*command
 	unsynced   bool // its commits are not synced
 }
 
 func (q *sqlite) connect() (connection, error) {
-	conn, err := q.db.Conn(context.Background())
+	pool := q.pool()
+	conn, err := pool.Conn(context.Background())
 	if err != nil {
 		return nil, err
 	}
-	return &sqliteConn{Conn: conn, statements: map[string]*sql.Stmt{}, commands: map[string]*command{}}, nil
+	return &sqliteConn{Conn: conn, store: q, pool: pool, statements: map[string]*sql.Stmt{}, commands: map[string]*command{}}, nil
 }
 
-func (*sqliteConn) usable() bool { return true }
+func (c *sqliteConn) usable() bool { return c.pool == c.store.pool() }
 
 func (c *sqliteConn) close() {
 	c.closeCommands()

@@ -22,6 +22,9 @@ type write struct {
 func (b *Box) write(change func(*session)) error { return b.submit(&write{change: change}) }
 
 func (b *Box) submit(w *write) error {
+	if err := b.leavePreview(writing); err != nil {
+		return err
+	}
 	w.done = make(chan error, 1)
 	b.writes <- w
 	err := <-w.done
