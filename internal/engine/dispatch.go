@@ -59,11 +59,11 @@ func (g *gatherer) dispatch(ctx context.Context, groups []*messagebox.Group) err
 		}
 	}
 	ports, err := g.duty.lease.Dispatch(groups, d.built, drafts)
-	if g.wakePorts(ports); err != nil {
+	g.wakePorts(ports)
+	if g.wakeGatherers(g.of.queue()); err != nil {
 		return err
 	}
 	crashpoint.Reach("dispatched")
-	g.wakeGatherers(g.of.queue())
 	d.announce(groups)
 	return nil
 }

@@ -26,6 +26,8 @@ func (e *engine) coordinate(ctx context.Context) error {
 			if err := end.reached(e, wanting, err); err != nil {
 				return err
 			}
+		} else {
+			end.asked = time.Time{}
 		}
 		var soon <-chan time.Time
 		if err != nil {
@@ -165,9 +167,11 @@ func (e *engine) othersServe(name string) bool {
 
 // A finish decides when a single run that has nothing to do is over. Beside other hosts, their work may yet bring it more.
 type finish struct {
-	deadline time.Time
-	serial   int64
-	quiet    bool
+	// waited leaves out the run's own work. Asked is when it was last added to, or zero if there has been work since.
+	waited time.Duration
+	asked  time.Time
+	serial int64
+	quiet  bool
 }
 
 // othersPatience is how long a single run waits for other hosts, or for a database that has gone.
@@ -175,10 +179,13 @@ const othersPatience = 30 * time.Second
 
 func (f *finish) reached(e *engine, wanting bool, unsurveyed error) error {
 	v := e.survey.Load()
-	if f.deadline.IsZero() || unsurveyed == nil && assign(v.Hosts)[housekeeping] != e.host.ID { // an earlier single run goes first
-		f.deadline = time.Now().Add(othersPatience)
+	if !f.asked.IsZero() {
+		f.waited += time.Since(f.asked)
 	}
-	if late := time.Now().After(f.deadline); late && unsurveyed != nil {
+	if f.asked = time.Now(); unsurveyed == nil && assign(v.Hosts)[housekeeping] != e.host.ID { // an earlier single run goes first
+		f.waited = 0
+	}
+	if late := f.waited > othersPatience; late && unsurveyed != nil {
 		return unsurveyed
 	} else if late {
 		return errFinished

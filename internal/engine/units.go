@@ -225,6 +225,11 @@ func (e *engine) start(ctx context.Context, u *unit) {
 	u.state, u.done = taken, make(chan struct{})
 	u.leaving, u.quit = context.WithCancel(ctx)
 	leaving, done := u.leaving, u.done
+	for _, g := range e.gatherers {
+		if g.duty.unit == u {
+			g.scheduled = false // its last owner may have had other rules
+		}
+	}
 	var running sync.WaitGroup
 	for _, p := range u.posts {
 		p.reset()

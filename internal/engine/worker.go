@@ -128,11 +128,11 @@ func (w *worker) finish(ctx context.Context, a *messagebox.Attempt, process bool
 			w.portion.learn(count(a.Deliveries), time.Since(start))
 		}
 		ports, err := w.duty.lease.Settle(a, outcomes)
-		if w.wakePorts(ports); err != nil {
+		w.wakePorts(ports) // even after a failure, which may be only that of the answer
+		if w.wakeGatherers(a.Queue); err != nil {
 			return err
 		}
 		crashpoint.Reach("settled")
-		w.wakeGatherers(a.Queue)
 		w.box.Uncache(a)
 		w.tally(outcomes)
 	}

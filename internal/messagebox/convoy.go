@@ -87,3 +87,10 @@ func (l *Lease) Unblock(q Queue, headOnly bool) error {
 		s.exec("UPDATE deliveries SET attempt = '', note = '' WHERE "+free, args...)
 	})
 }
+
+// loosenConvoys returns to its queue all that is parked at a process with no owner, as the next may have other convoys, or
+// no such process. One that has an owner is left alone: nothing would wake it, and what is in its queue holds up aggregators.
+func (s *session) loosenConvoys() {
+	s.exec("UPDATE deliveries SET attempt = '' WHERE state = 'pending' AND stage = 'process' AND attempt = ? "+
+		"AND ? || port NOT IN (SELECT name FROM leases WHERE sharer = '' AND host <> '')", parked, message.ProcessHop)
+}

@@ -138,7 +138,7 @@ func (b *Box) Join(offer Offer) (*Host, error) {
 			s.dismissAll()
 		}
 		peers := s.peers()
-		if refusal = cmp.Or(s.barred(), admits(peers, &offer)); refusal != nil {
+		if refusal = cmp.Or(s.barred(), s.admits(peers, &offer)); refusal != nil {
 			return
 		}
 		for slot = rand.Int64N(message.Slots); slices.ContainsFunc(peers, func(p Peer) bool { return p.slot == slot }); {
@@ -169,16 +169,26 @@ func (b *Box) Join(offer Offer) (*Host, error) {
 }
 
 // admits refuses another application that has been given the same store by mistake.
-func admits(peers []Peer, offer *Offer) error {
+func (s *session) admits(peers []Peer, offer *Offer) error {
+	const advice = "with no location or port in common with this one; give each application its own schema, as with ?schema=NAME in the URL"
 	if len(peers) >= message.Slots {
 		return fmt.Errorf("it has %d hosts, which is the most; stop one first", len(peers))
 	}
+	foreign := func(posts []string) bool {
+		return len(offer.Posts) > 0 && len(posts) > 0 && !slices.ContainsFunc(posts, func(name string) bool { return slices.Contains(offer.Posts, name) })
+	}
 	for _, p := range peers {
-		if p.Well && len(offer.Posts) > 0 && len(p.Offer.Posts) > 0 &&
-			!slices.ContainsFunc(p.Offer.Posts, func(name string) bool { return slices.Contains(offer.Posts, name) }) {
-			return fmt.Errorf("%s is running another application there, with no location or port in common with this one; "+
-				"give each application its own schema, as with ?schema=NAME in the URL", &p.HostReport)
+		if p.connected && foreign(p.Offer.Posts) {
+			return fmt.Errorf("%s is running another application there, %s", &p.HostReport, advice)
 		}
+	}
+	if _, shared := s.db.(*postgres); !shared || offer.Again {
+		return nil
+	}
+	var last []string
+	if s.row("SELECT posts FROM counters", nil, asJSON[[]string]{&last}); foreign(last) &&
+		s.row("SELECT 1 WHERE EXISTS (SELECT 1 FROM deliveries WHERE state = 'pending') OR EXISTS (SELECT 1 FROM receipts)", nil, new(int64)) {
+		return fmt.Errorf("it has unfinished work of an application %s; or, if this is that one with new names, keep its %s for one run", advice, last[0])
 	}
 	return nil
 }
@@ -189,6 +199,9 @@ func (s *session) dismiss(id string) {
 	s.exec("UPDATE leases SET host = '' WHERE host = ?", id)
 	s.exec("UPDATE attempts SET host = '' WHERE host = ?", id)
 	s.exec("UPDATE interchanges SET state = 'discarded' WHERE state <> 'published' AND state = 'storing' AND host = ?", id)
+	if s.row("SELECT 1 FROM hosts LIMIT 1", nil, new(int64)) { // which may have nothing to take
+		s.loosenConvoys()
+	}
 	// The last host's troubles stay for status to show.
 	s.exec("DELETE FROM leases WHERE host = '' AND sharer <> '' AND EXISTS (SELECT 1 FROM hosts)")
 	s.exec("UPDATE leases SET trouble = '' WHERE host = '' AND trouble <> '' AND EXISTS (SELECT 1 FROM hosts)")
@@ -251,7 +264,7 @@ func (h *Host) Survey() (v *Survey, err error) {
 	case !slices.ContainsFunc(v.Hosts, h.outlives):
 		return v, nil
 	}
-	return v, h.write(func(s *session) {
+	err = h.write(func(s *session) {
 		var dead []Peer
 		for _, p := range s.peers() { // a heartbeat since the judgement saves it, as it will go on trusting its leases
 			if h.outlives(p) && s.count("DELETE FROM hosts WHERE id = ? AND seen = ?", p.ID, millis{&p.Seen}) > 0 {
@@ -262,6 +275,7 @@ func (h *Host) Survey() (v *Survey, err error) {
 		look(s)
 		v.Dismissed = dead
 	})
+	return v, err
 }
 
 // outlives reports whether another host is to be given up for dead.

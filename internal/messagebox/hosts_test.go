@@ -97,3 +97,49 @@ func FuzzEscapedTextComesBack(f *testing.F) {
 		}
 	})
 }
+
+func TestConvoysStayParkedWhileTheirProcessHasAnOwner(t *testing.T) {
+	r, q := rigAt(t, dbtest.Store(t)), Queue{Processing, "P"}
+	r.publish(r.draft(1, 3, none))
+	r.take(r.host, r.host.Lease(q.String()))
+	r.must(r.box.write(func(s *session) {
+		s.exec("UPDATE deliveries SET stage = ?, port = ?, attempt = ?", q.Stage, q.Port, parked)
+	}))
+	other := r.join()
+	r.take(other, other.Lease("something else"))
+	if waiting, err := r.box.Waiting(q); waiting || err != nil {
+		t.Errorf("they are back in the queue of a process that nobody wakes: %v", err)
+	}
+	r.must(r.host.Leave())
+	if waiting, err := r.box.Waiting(q); !waiting || err != nil {
+		t.Errorf("they are parked at a process that has gone: %v", err)
+	}
+}
+
+func TestStoppedApplicationsWorkIsKeptFromAnother(t *testing.T) {
+	r := rigAt(t, dbtest.Store(t))
+	visit := func(posts ...string) error {
+		h, err := r.box.Join(Offer{Posts: posts})
+		if err == nil {
+			r.must(h.Leave())
+		}
+		return err
+	}
+	r.must(visit("send port Out"))
+	r.publish(r.draft(1, 3, none))
+	if err := visit("send port Other"); err == nil || !strings.Contains(err.Error(), "keep its send port Out") {
+		t.Errorf("got %v", err)
+	}
+	r.must(visit("send port Out", "send port New"))
+	r.deliverAll()
+	r.must(visit("send port Other"))
+}
+
+func TestOperatorDoesNotUpgradePostgreSQL(t *testing.T) {
+	r := rigAt(t, dbtest.Store(t))
+	r.must(r.host.Leave())
+	r.must(r.box.write(func(s *session) { s.exec("UPDATE sheaf_migrations SET version_id = -version_id WHERE version_id > 1") }))
+	if _, err := Open(r.address); err == nil || !strings.Contains(err.Error(), "let sheaf run") {
+		t.Errorf("got %v", err)
+	}
+}

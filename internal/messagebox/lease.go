@@ -34,6 +34,7 @@ const thisLease = "name = ? AND sharer = ?"
 func (h *Host) Take(sets [][]*Lease) (taken []bool, err error) {
 	taken = make([]bool, len(sets))
 	return taken, h.write(func(s *session) {
+		s.loosenConvoys()
 		others, due := map[string]bool{}, map[string]time.Time{}
 		var name, holder string
 		var at time.Time
@@ -50,7 +51,6 @@ func (h *Host) Take(sets [][]*Lease) (taken []bool, err error) {
 					"ON CONFLICT (name, sharer) DO UPDATE SET host = excluded.host, trouble = '', since = 0", l.name, l.sharer, h.ID)
 			}
 		}
-		s.exec("UPDATE deliveries SET attempt = '' WHERE state = 'pending' AND stage = 'process' AND attempt = ?", parked) // its convoys may have changed
 	})
 }
 
