@@ -210,6 +210,23 @@ func TestServiceWaitsForItsDatabaseAndShowsNoPassword(t *testing.T) {
 	}
 }
 
+func TestHostThatJoinsAgainWaitsOutAReadOnlyServer(t *testing.T) {
+	t.Parallel()
+	db, a := dbtest.New(t, dbtest.Postgres), newApp(t, journalApp)
+	a.keepIn(db.URL)
+	s := a.start()
+	a.awaitHosts(s)
+	readOnly := func(value, then string) {
+		db.Do("BEGIN READ WRITE; DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET default_transaction_read_only = " + value +
+			"', current_database()); END $$; " + then + "COMMIT")
+	}
+	readOnly("on", "DELETE FROM sheaf.hosts; UPDATE sheaf.leases SET host = ''; ")
+	a.await("it to wait", func() bool { return strings.Contains(s.log.String(), "waiting for the MessageBox") })
+	readOnly("off", "")
+	a.dropInvoices("a", 3)
+	a.awaitTotals("3 0 0 0")
+}
+
 func TestCutConnectionsLoseAndDoubleNothing(t *testing.T) {
 	t.Parallel()
 	testkit.Seeds(t, 1, func(t *testing.T, r testkit.Random) {

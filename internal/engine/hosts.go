@@ -16,7 +16,7 @@ func (e *engine) coordinate(ctx context.Context) error {
 		idle := e.idle()
 		wanting, err := e.reconcile(ctx)
 		switch {
-		case errors.Is(err, messagebox.ErrFenced) || err != nil && !started && !errors.Is(err, messagebox.ErrUnreachable):
+		case errors.Is(err, messagebox.ErrFenced) || err != nil && !started && !messagebox.Passing(err):
 			return err
 		case !started && err == nil && !e.once:
 			e.announceStart()

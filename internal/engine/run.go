@@ -80,7 +80,8 @@ func (a *App) Ready() error {
 func (r *run) await(ctx context.Context, again bool) (*engine, error) {
 	for start, said := time.Now(), ""; ; {
 		e, err := r.join(again)
-		if !errors.Is(err, messagebox.ErrUnreachable) || r.once && (!again || time.Since(start) > othersPatience) {
+		waits := errors.Is(err, messagebox.ErrUnreachable) || again && messagebox.Passing(err)
+		if !waits || r.once && (!again || time.Since(start) > othersPatience) {
 			return e, err
 		} else if err.Error() != said {
 			said = err.Error()

@@ -53,11 +53,17 @@ const (
 		SET plan_cache_mode = force_generic_plan; SET standard_conforming_strings = on; SET default_transaction_isolation = 'read committed';
 		SET statement_timeout = 0; SET lock_timeout = 0; SET idle_in_transaction_session_timeout = '15s';
 		SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
-		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
+		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') IN ('off', 'local')`
 )
 
 // ErrUnreachable is part of an error that a database gives while it is down or cut off.
 var ErrUnreachable = errors.New("no connection")
+
+// Passing reports whether an error is the server's state, and no fault of the settings: it is out of reach, read-only as in a fail-over, or short of something.
+func Passing(err error) bool {
+	e, refusal := errors.AsType[*pgconn.PgError](err)
+	return errors.Is(err, ErrUnreachable) || refusal && (e.Code == "25006" || strings.HasPrefix(e.Code, "53"))
+}
 
 func (p *postgres) connect() (connection, error) {
 	c, err := p.dial(p.settings)
