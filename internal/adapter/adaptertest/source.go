@@ -30,6 +30,7 @@ func Source(t *testing.T, setup func(*testing.T) SourceRig) {
 		"OffersInputInOrderUntilItIsConfirmed": offersUntilConfirmed,
 		"ConfirmsAgainAfterACrashAtEachStep":   confirmsAgain,
 		"SameInputAgainIsNew":                  sameInputIsNew,
+		"ConfirmsAmongSeveralHosts":            confirmsAmongHosts,
 		"ChangedInputIsWithdrawn":              changedInputIsWithdrawn,
 		"WatchAnnouncesInput":                  watchAnnounces,
 	} {
@@ -143,6 +144,21 @@ func sameInputIsNew(t sourceTest) {
 	s = t.Start() // nor that it was released
 	must(t.T, s.Release(t.Context(), receipts))
 	t.expect(s, "alike")
+}
+
+func confirmsAmongHosts(t sourceTest) {
+	t.Put("a", "shared")
+	s := t.Start()
+	receipts := t.expect(s, "shared")
+	for range 2 {
+		verdicts, err := s.Confirm(adapter.WithFence(t.Context(), func() error { return nil }), receipts)
+		must(t.T, errors.Join(append(verdicts, err)...))
+		s = t.restart(receipts)
+	}
+	must(t.T, s.Release(t.Context(), receipts))
+	if t.expect(s); t.Left() > 0 {
+		t.Errorf("%d things were left", t.Left())
+	}
 }
 
 func changedInputIsWithdrawn(t sourceTest) {
