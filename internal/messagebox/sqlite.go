@@ -254,8 +254,9 @@ func (c *sqliteConn) rollback() error {
 
 func (c *sqliteConn) prepare(query string) (statement *sql.Stmt, err error) {
 	if statement = c.statements[query]; statement == nil {
-		// SQLite compiles a statement again each time that a bare LIMIT is given a value.
-		if statement, err = c.PrepareContext(context.Background(), strings.ReplaceAll(query, "LIMIT ?", "LIMIT ? + 0")); err == nil {
+		// SQLite compiles a statement again each time that a value is given to a bare LIMIT, or to a column that a partial index tests.
+		text := strings.NewReplacer("LIMIT ?", "LIMIT ? + 0", "stage = ?", "stage = +?").Replace(query)
+		if statement, err = c.PrepareContext(context.Background(), text); err == nil {
 			c.statements[query] = statement
 		}
 	}
