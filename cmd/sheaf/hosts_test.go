@@ -234,7 +234,7 @@ func TestCutConnectionsLoseAndDoubleNothing(t *testing.T) {
 		tr.keepIn(line.URL)
 		hosts := []*service{tr.start(), tr.start()}
 		tr.awaitHosts(hosts...)
-		for range 40 {
+		for round := 0; round < 40 || line.Cuts() <= 10 && round < 1000; round++ { // a busy machine takes more rounds to say as much
 			line.CutAfter(1 + r.IntN(40))
 			tr.offer([]int{1, 2, 4, 10, 25, 300, 12000}[r.IntN(7)])
 			time.Sleep(time.Duration(r.IntN(150)) * time.Millisecond)

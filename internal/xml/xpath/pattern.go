@@ -25,8 +25,9 @@ type patternStep struct {
 }
 
 // CompilePattern returns the alternatives of a pattern.
-func CompilePattern(text string, scope Scope) (alternatives []*Pattern, err error) {
+func CompilePattern(text string, scope Scope) (_ []*Pattern, err error) {
 	defer catch(&err)
+	var alternatives []*Pattern
 	x := parse(text, scope)
 	for ; x.form == operation && x.text == "|"; x = x.args[0] {
 		alternatives = append(alternatives, scope.pattern(x.args[1]))

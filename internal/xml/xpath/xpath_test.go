@@ -171,6 +171,7 @@ func TestNumeralsAreReadExactly(t *testing.T) {
 
 func FuzzCompile(f *testing.F) {
 	f.Add(`//a[@b = 1 or not(p:c)][last()]/following::text() | id('x')/..`)
+	f.Add(`a[v()] | b`)
 	f.Add(`-substring(translate(., 'é', '😀'), 2, 1 div 0) mod sum(/*/namespace::*) < normalize-space(concat(name(), .5))`)
 	f.Fuzz(func(t *testing.T, text string) {
 		defer func() {
