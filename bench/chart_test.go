@@ -36,7 +36,8 @@ func TestChartIsCurrent(t *testing.T) {
 		fmt.Fprintf(&svg, `<rect x="%d" y="%d" width="%.0f" height="18" fill="%s"/><text x="%.0f" y="%d">%sx</text>`+"\n",
 			left, y, ratio*perTime, colour, left+max(ratio, 1)*perTime+6, y+14, row[3])
 	}
-	fmt.Fprintf(&svg, `<path d="M%d 6V%d" stroke="#000" stroke-dasharray="3"/><text x="%[1]d" y="%[3]d" text-anchor="middle">as fast as the peer</text>`+"\n</svg>\n",
+	fmt.Fprintf(&svg, `<path d="M%d 6V%d" stroke="#000" stroke-dasharray="3"/>`+
+		`<text x="%[1]d" y="%[3]d" text-anchor="middle">as fast as the peer</text>`+"\n</svg>\n",
 		left+perTime, height-28, height-12)
 	testkit.Generated(t, "docs/performance.svg", svg.String())
 }
