@@ -52,7 +52,11 @@ func TestSettingsAreReadAsTyped(t *testing.T) {
 
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(sample)
 	for _, saved := range []string{strings.ReplaceAll(sample, "\n", "\r\n"), "\uFEFF" + sample, wide, strings.TrimSpace(sample)} {
-		if got, err := parse("sheaf.yaml", []byte(saved), ""); err != nil || !reflect.DeepEqual(got, app) {
+		got, err := parse("sheaf.yaml", []byte(saved), "")
+		if err == nil {
+			got.Digest = app.Digest // which is of the bytes
+		}
+		if err != nil || !reflect.DeepEqual(got, app) {
 			t.Errorf("%.20q reads differently: %v", saved, err)
 		}
 	}

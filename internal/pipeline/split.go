@@ -162,6 +162,9 @@ func (run *splitRun) diagnose(in Input, opts *Stages, sampleSize int) {
 	if !refused && lost && run.Records == 0 {
 		fault = &message.Fault{Source: in.Name, Cause: "the input holds data, but no record came out of it"}
 		run.err = fault
+	} else if !refused && opts.RefuseStrays && run.Strays > 0 {
+		fault = &message.Fault{Source: in.Name, Cause: "none of it was published, as a part would have been lost"}
+		run.err = fault
 	}
 	for _, f := range run.findings {
 		switch {
