@@ -126,11 +126,25 @@ func (p *producer) produce(ctx context.Context) (err error) {
 	if err == nil {
 		err = p.ProduceSync(ctx, p.records...).FirstErr()
 	}
-	if err == nil && p.id != "" {
+	if err == nil && p.id != "" && p.awaitPartitions(ctx) {
 		err = p.EndTransaction(ctx, kgo.TryCommit)
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	return err
+}
+
+// awaitPartitions waits until the client lists those that it has produced to, and reports whether ctx allowed that. franz-go 1.22
+// sends a topic's first records before it lists them. A commit in that gap finds no partition, aborts, and reports success.
+func (p *producer) awaitPartitions(ctx context.Context) bool {
+	for i, r := range p.records {
+		for (i == 0 || r.Topic != p.records[i-1].Topic) && ctx.Err() == nil {
+			if leader, _, _ := p.PartitionLeader(r.Topic, r.Partition); leader >= 0 {
+				break
+			}
+			time.Sleep(time.Millisecond)
+		}
+	}
+	return ctx.Err() == nil
 }
