@@ -55,9 +55,16 @@ var mySQL = &dialect{
 }
 
 const (
-	cannotPrepare = 1295
-	commitsInside = 1399 // XAER_RMFAIL
+	lacksPrivilege = 1227
+	cannotPrepare  = 1295
+	commitsInside  = 1399 // XAER_RMFAIL
 )
+
+// isTemporaryInside goes by the text, since MariaDB has other uses for MySQL's newer numbers.
+func isTemporaryInside(err error) bool {
+	e, ok := errors.AsType[*mysql.MySQLError](err)
+	return ok && strings.Contains(e.Message, "xa_detach_on_prepare")
+}
 
 func judgeMySQL(err error) trouble {
 	e, ok := errors.AsType[*mysql.MySQLError](err)
@@ -71,7 +78,7 @@ func judgeMySQL(err error) trouble {
 		return bad
 	case state == "08" || state == "70" || e.Number == 1180:
 		return lost
-	case state == "42" || state == "3D" || state == "0A" || e.Number == commitsInside:
+	case state == "42" || state == "3D" || state == "0A" || e.Number == commitsInside || isTemporaryInside(err):
 		return wrong
 	case state == "40" || e.Number == 1020 || e.Number == 1614:
 		return contended
@@ -128,9 +135,13 @@ func dialMySQL(a *address) (func(context.Context) (conn, error), error) {
 	settings.ParseTime, settings.ClientFoundRows, settings.Logger = false, true, new(mysql.NopLogger)
 	connector, err := mysql.NewConnector(settings)
 	return func(ctx context.Context) (conn, error) {
-		// Only MySQL reads the comment, and without it allows no temporary table in an XA transaction.
-		c, err := connectDriver(ctx, a.dialect, connector, "SET autocommit = 1 /*!80029 , xa_detach_on_prepare = OFF */")
+		c, err := connectDriver(ctx, a.dialect, connector, "SET autocommit = 1")
 		if err != nil {
+			return nil, err
+		}
+		// Only MySQL reads the comment. The setting allows temporary tables in an XA transaction, and takes a privilege that few users have.
+		if err := c.exec(ctx, "/*!80029 SET xa_detach_on_prepare = OFF */"); err != nil && !errors.Is(err, &mysql.MySQLError{Number: lacksPrivilege}) {
+			c.close()
 			return nil, err
 		}
 		c.prepared, c.arg = map[string]*sql.Stmt{}, mySQLArg
@@ -196,8 +207,11 @@ func (c *mySQLConn) run(ctx context.Context, s statement, out results) (int64, e
 		plain.prepared = nil
 		changed, err = plain.run(ctx, s, out)
 	}
-	if e, ok := errors.AsType[*mysql.MySQLError](err); ok && e.Number == commitsInside {
+	switch {
+	case errors.Is(err, &mysql.MySQLError{Number: commitsInside}):
 		err = fmt.Errorf("it tries to begin or commit a transaction, which only sheaf may do if nothing is to be lost; take that out (%w)", err)
+	case isTemporaryInside(err):
+		err = fmt.Errorf("it uses a temporary table; grant the user SESSION_VARIABLES_ADMIN, or set xa_detach_on_prepare=OFF on the server (%w)", err)
 	}
 	return changed, err
 }

@@ -204,12 +204,13 @@ func TestUpdateReturningGivesTheRowsAsChanged(t *testing.T) {
 func TestMySQLReturnsJustTheRowsThatItFlags(t *testing.T) {
 	each(t, func(r *rig) {
 		r.Do("CREATE TABLE t_order (id binary(16) PRIMARY KEY, n int, sent bool DEFAULT false)", "CREATE TABLE t_heap (n int)",
-			"INSERT INTO t_order (id, n) SELECT unhex(md5(seq)), seq FROM seq_1_to_1500")
+			"INSERT INTO t_order (id, n) WITH RECURSIVE s (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM s WHERE n < 749) "+
+				"SELECT unhex(left(sha2(n + k, 256), 32)), n + k FROM s, (SELECT 1 AS k UNION SELECT 751) halves")
 		got := r.poll("set: Set\npoll: UPDATE t_order SET sent = true WHERE NOT sent ORDER BY n DESC LIMIT 1100 RETURNING n")
 		if strings.Count(got, "<Row>") != 1100 || strings.Count(got, "<Set>") != 1 || strings.Contains(got, ">400<") {
 			r.Errorf("got %.300s", got)
 		}
-		r.polls("poll: UPDATE t_order SET sent = true, id = unhex(md5(-n)) WHERE NOT sent RETURNING n", "...cannot be found again...")
+		r.polls("poll: UPDATE t_order SET sent = true, id = unhex(left(sha2(-n, 256), 32)) WHERE NOT sent RETURNING n", "...cannot be found again...")
 		r.Expect("SELECT COUNT(*), MIN(n) FROM t_order WHERE sent", "1100|401")
 		r.polls("poll: UPDATE t_heap SET n = 1 RETURNING n", "...give t_heap one...")
 	}, dbtest.MariaDB)
@@ -221,8 +222,14 @@ func TestMySQLTakesOtherClientsOptionsAndKeepsAllText(t *testing.T) {
 		url := r.URL
 		for _, options := range []string{"charset=utf8&ssl-mode=DISABLED", "collation=latin1_bin&useSSL=false"} {
 			r.URL = url + "?" + options
-			r.polls("poll: EXECUTE IMMEDIATE 'SELECT note FROM t_note'", "<Rows><Row><note>é😀</note></Row></Rows>")
+			r.polls("poll: SELECT note FROM t_note", "<Rows><Row><note>é😀</note></Row></Rows>")
 		}
+		if dbtest.MySQLItself() != "" { // which makes a certificate of its own
+			r.URL = url + "?sslmode=verify-full"
+			r.polls("poll: SELECT 1", "...certificate...")
+			return
+		}
+		r.polls("poll: EXECUTE IMMEDIATE 'SELECT note FROM t_note'", "<Rows><Row><note>é😀</note></Row></Rows>")
 		r.URL = url + "?sslmode=require"
 		r.polls("poll: SELECT 1", "...server does not support TLS")
 	}, dbtest.MariaDB)
@@ -238,6 +245,9 @@ func TestPollingWhileDataIsFoundEndsWhenNothingIsNew(t *testing.T) {
 			{"SELECT v FROM t_queue", 1}, {"UPDATE t_queue SET v = 1 RETURNING v", 2},
 			{"DELETE FROM t_queue WHERE id = (SELECT MIN(id) FROM t_queue) RETURNING v", 3},
 		} {
+			if r.Engine == dbtest.MariaDB && dbtest.MySQLItself() != "" && strings.HasPrefix(c.poll, "DELETE") {
+				c.poll = "SELECT MIN(id) AS id FROM t_queue HAVING id > 0\nafter: DELETE FROM t_queue ORDER BY id LIMIT 1"
+			}
 			s, polls := r.source("poll_while_data_found: true\npoll: "+c.poll), 0
 			for ; polls < 9; polls++ {
 				inputs, _, err := s.Poll(r.Context())
@@ -400,4 +410,20 @@ func TestAUserWhoMayOnlyReadCanPoll(t *testing.T) {
 			r.Errorf("the log is %q", &r.log)
 		}
 	}, dbtest.SQLite, dbtest.Postgres, dbtest.MariaDB)
+}
+
+func TestATemporaryTableWorksOrNamesThePrivilegeThatItNeeds(t *testing.T) {
+	each(t, func(r *rig) {
+		database := r.URL[strings.LastIndexByte(r.URL, '/')+1:]
+		user := "u" + database + "@'127.0.0.1'"
+		r.Do("CREATE USER "+user+" IDENTIFIED BY 'pw'", "GRANT ALL ON "+database+".* TO "+user,
+			"CREATE PROCEDURE t_some() BEGIN CREATE TEMPORARY TABLE t_few SELECT 7 AS n; SELECT n FROM t_few; DROP TEMPORARY TABLE t_few; END")
+		r.URL = strings.Replace(r.URL, "//sheaf:", "//u"+database+":", 1)
+		poll := "poll: CALL t_some()\npassword: pw"
+		if dbtest.MySQLItself() != "" {
+			r.polls(poll, "...grant the user SESSION_VARIABLES_ADMIN...")
+			r.Do("GRANT SESSION_VARIABLES_ADMIN ON *.* TO " + user)
+		}
+		r.polls(poll, "<Rows><Row><n>7</n></Row></Rows>")
+	}, dbtest.MariaDB)
 }

@@ -303,7 +303,7 @@ func TestADeadlockIsTriedAgainAndBlamesNoMessage(t *testing.T) {
 		go func() { outcomes <- send() }()
 		waiting := map[string]string{
 			dbtest.Postgres: "SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = current_database()",
-			dbtest.MariaDB:  "SELECT 1 FROM information_schema.innodb_lock_waits",
+			dbtest.MariaDB:  "SELECT 1 FROM information_schema.innodb_trx WHERE trx_state = 'LOCK WAIT'",
 		}
 		for len(r.Rows(waiting[r.Engine])) == 0 {
 			time.Sleep(150 * time.Millisecond)

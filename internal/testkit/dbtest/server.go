@@ -43,6 +43,9 @@ type Server struct {
 	exited    chan struct{}
 }
 
+// MySQLItself is the path of a mysqld that takes MariaDB's place, or else empty.
+func MySQLItself() string { return os.Getenv("SHEAF_TEST_MYSQLD") }
+
 // Program finds one of a server's programs, which Debian keeps off an ordinary user's PATH.
 func Program(name string) (string, error) {
 	if path, err := exec.LookPath(name); err == nil {
@@ -84,10 +87,13 @@ func (s *Server) install() error {
 		"-c", "timezone=Australia/Adelaide", "-c", "dynamic_shared_memory_type=mmap", "-c", "max_connections=400"}
 	if s.Engine == MariaDB {
 		text = "CREATE USER IF NOT EXISTS sheaf@'127.0.0.1' IDENTIFIED BY '" + s.Password + "';\nGRANT ALL ON *.* TO sheaf@'127.0.0.1' WITH GRANT OPTION;\n"
-		shared := []string{"--no-defaults", "--datadir=" + data, "--skip-name-resolve", "--innodb-log-file-size=32M"}
+		shared := []string{"--no-defaults", "--datadir=" + data, "--skip-name-resolve", "--loose-innodb-log-file-size=32M", "--loose-mysqlx=OFF"}
 		install = slices.Concat([]string{"mariadb-install-db"}, shared, []string{"--skip-test-db"})
-		s.command = slices.Concat([]string{"mariadbd"}, shared, []string{"--bind-address=127.0.0.1", "--port=" + s.port, "--init-file=" + secret,
-			"--socket=" + filepath.Join(s.dir, "socket"), "--character-set-server=utf8mb4"})
+		if MySQLItself() != "" {
+			install = slices.Concat([]string{MySQLItself()}, shared, []string{"--initialize-insecure"})
+		}
+		s.command = slices.Concat([]string{cmp.Or(MySQLItself(), "mariadbd")}, shared, []string{"--bind-address=127.0.0.1", "--port=" + s.port,
+			"--init-file=" + secret, "--socket=" + filepath.Join(s.dir, "socket"), "--character-set-server=utf8mb4"})
 	}
 	if err := errors.Join(l.Close(), os.WriteFile(secret, []byte(text), 0o600), own(s.dir), own(secret)); err != nil {
 		return err
