@@ -48,7 +48,11 @@ type sqlTrial struct {
 func newSQLTrial(t *testing.T, db *dbtest.Database) *sqlTrial {
 	db.Do("CREATE TABLE t_in ("+db.Serial("number")+", sent int)", "CREATE TABLE t_copy (number int CHECK (number % 50 <> 0))",
 		"CREATE TABLE t_asked (number int)", "CREATE TABLE t_called (number int)")
-	return &sqlTrial{newApp(t, fmt.Sprintf(sqlCrashApp, db.URL)), db}
+	settings := fmt.Sprintf(sqlCrashApp, db.URL)
+	if db.Engine == dbtest.MariaDB && dbtest.MySQLItself() != "" {
+		settings = strings.ReplaceAll(settings, " RETURNING number", "; SELECT :number AS number")
+	}
+	return &sqlTrial{newApp(t, settings), db}
 }
 
 const insertRows = "INSERT INTO t_in (sent) VALUES (0), (0), (0)"
