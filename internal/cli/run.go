@@ -75,6 +75,7 @@ func (c *runCommand) run(ctx context.Context, path string) error {
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		signals = append(signals, syscall.SIGHUP)
 	}
+	signal.Ignore(syscall.SIGPIPE) // the work goes on if whatever reads the log has gone
 	ctx, stop := signal.NotifyContext(ctx, signals...)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal kills at once, which is safe too

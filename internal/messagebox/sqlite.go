@@ -36,13 +36,25 @@ var pragmas = []string{
 type sqlite struct {
 	dir   string
 	db    *sql.DB
+	file  fs.FileInfo // as it was opened
 	owner *flock.Flock
 	preview
 }
 
 func (q *sqlite) String() string { return q.dir }
 
-func (*sqlite) advice() string { return "check its disk's free space and permissions" }
+func (q *sqlite) advice() string {
+	if q.moved() {
+		return "put it back, or else stop sheaf and restore a backup"
+	}
+	return "check its disk's free space and permissions"
+}
+
+// moved reports whether the open file has lost its name. Writes to it would succeed, and be lost when the process ends.
+func (q *sqlite) moved() bool {
+	now, err := os.Stat(filepath.Join(q.dir, fileName))
+	return errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(now, q.file)
+}
 
 func openSQLite(r role, dir string) (database, error) {
 	q := &sqlite{dir: dir, owner: flock.New(filepath.Join(dir, lockName))}
@@ -81,6 +93,8 @@ func (q *sqlite) own() error {
 
 func (q *sqlite) open() (err error) {
 	if q.db, err = openFile(q.dir); err != nil {
+		return err
+	} else if q.file, err = os.Stat(filepath.Join(q.dir, fileName)); err != nil {
 		return err
 	}
 	var tables int
@@ -224,6 +238,8 @@ func (c *sqliteConn) close() {
 func (c *sqliteConn) begin(m mode) error {
 	if m == reading {
 		return c.exec("BEGIN", nil)
+	} else if c.store.moved() {
+		return errors.New("its file was deleted or replaced while it was open")
 	}
 	if c.unsynced != (m == jotting) { // the log is one file, so a sync covers the commits before it that had none
 		level := "full"
