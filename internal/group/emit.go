@@ -10,6 +10,7 @@ import (
 	"github.com/sheaf-engine/sheaf/internal/catalog"
 	"github.com/sheaf-engine/sheaf/internal/inorder"
 	"github.com/sheaf-engine/sheaf/internal/message"
+	"github.com/sheaf-engine/sheaf/internal/spool"
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
 )
 
@@ -20,7 +21,7 @@ const Type = annotation.SheafNamespace + "#Group"
 func (g *Gatherer) Emit(ctx context.Context, newSink func() message.Sink) (groups int64, err error) {
 	e := &emitter{Gatherer: g, ctx: ctx}
 	if err = g.rankTheRest(); err == nil {
-		e.next, err = g.byRank.sorted()
+		e.next, err = g.byRank.Sorted()
 	}
 	if err == nil {
 		e.entry, err = e.next()
@@ -35,8 +36,8 @@ func (g *Gatherer) Emit(ctx context.Context, newSink func() message.Sink) (group
 type emitter struct {
 	*Gatherer
 	ctx   context.Context
-	next  source
-	entry entry // the first of the next group
+	next  spool.Source
+	entry spool.Entry // the first of the next group
 	count int64
 
 	shared shared
@@ -70,7 +71,7 @@ func (w *worker) Process(_ int, turn inorder.Turn) error {
 }
 
 func (e *emitter) group(out *message.Builder) (err error) {
-	size, rest := cutNumber(e.entry.value())
+	size, rest := cutNumber(e.entry.Value())
 	e.key = append(e.key[:0], rest[:size-1]...)
 	for i := bytes.IndexByte(e.key, 0); i >= 0; i = bytes.IndexByte(e.key, 0) {
 		e.key[i] = ','
@@ -81,8 +82,8 @@ func (e *emitter) group(out *message.Builder) (err error) {
 		ending, messageType = []byte("</s:Group>"), Type
 	}
 	e.shared.reset()
-	for rank := binary.BigEndian.Uint64(e.entry.key()); e.entry != nil && binary.BigEndian.Uint64(e.entry.key()) == rank; {
-		size, rest = cutNumber(e.entry.value())
+	for rank := binary.BigEndian.Uint64(e.entry.Key()); e.entry != nil && binary.BigEndian.Uint64(e.entry.Key()) == rank; {
+		size, rest = cutNumber(e.entry.Value())
 		if lines = append(lines, e.shared.decode(rest[size:])...); len(lines)-start > e.MaxSize {
 			return &message.Fault{Record: int64(rank), Cause: fmt.Sprintf("the group of %q is larger than the limit on a record; "+
 				"group by more fields, or raise the record size limit", scan.Clip(e.key))}

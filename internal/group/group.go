@@ -15,6 +15,7 @@ import (
 	"github.com/sheaf-engine/sheaf/internal/inorder"
 	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/seen"
+	"github.com/sheaf-engine/sheaf/internal/spool"
 )
 
 // Options say how to group.
@@ -42,7 +43,7 @@ type Gatherer struct {
 
 	// Only the worker whose turn it is uses these.
 	ranks           seen.Set
-	byRank, byKey   sorter
+	byRank, byKey   spool.Sorter
 	opening, ending []byte // of a merged root
 	rootType        string
 }
@@ -50,13 +51,13 @@ type Gatherer struct {
 // New returns one.
 func New(opts Options) *Gatherer {
 	opts.Memory = cmp.Or(opts.Memory, 24<<20)
-	return &Gatherer{Options: opts, byRank: sorter{budget: opts.Memory}, byKey: sorter{budget: opts.Memory}}
+	return &Gatherer{Options: opts, byRank: spool.Sorter{Budget: opts.Memory}, byKey: spool.Sorter{Budget: opts.Memory}}
 }
 
 // Close frees its temporary files.
 func (g *Gatherer) Close() {
-	g.byRank.close()
-	g.byKey.close()
+	g.byRank.Close()
+	g.byKey.Close()
 }
 
 // NewSink returns one worker's sink.
@@ -190,30 +191,30 @@ func (g *Gatherer) add(position int64, key, values, lines []byte) error {
 	length := binary.AppendUvarint(head[8:8], uint64(len(key)))
 	if rank == 0 && !g.ranks.HasRoom(2*g.Memory) {
 		binary.BigEndian.PutUint64(head[:], uint64(position))
-		return g.byKey.add(key, head[:8], length, key, values, lines)
+		return g.byKey.Add(key, head[:8], length, key, values, lines)
 	} else if rank == 0 {
 		rank = position
 		g.ranks.Add(digest, rank)
 	}
 	binary.BigEndian.PutUint64(head[:], uint64(rank))
-	return g.byRank.add(head[:8], length, key, values, lines)
+	return g.byRank.Add(head[:8], length, key, values, lines)
 }
 
 // rankTheRest gives each key that the table had no room for the position of its first stretch.
 func (g *Gatherer) rankTheRest() error {
 	g.ranks.Clear()
-	defer g.byKey.close()
-	next, err := g.byKey.sorted()
+	defer g.byKey.Close()
+	next, err := g.byKey.Sorted()
 	for key, rank := []byte(nil), make([]byte, 8); err == nil; {
-		var e entry
+		var e spool.Entry
 		if e, err = next(); e == nil {
 			break
 		}
-		if !bytes.Equal(e.key(), key) {
-			key = append(key[:0], e.key()...)
-			copy(rank, e.value())
+		if !bytes.Equal(e.Key(), key) {
+			key = append(key[:0], e.Key()...)
+			copy(rank, e.Value())
 		}
-		err = g.byRank.add(rank, e.value()[8:])
+		err = g.byRank.Add(rank, e.Value()[8:])
 	}
 	return err
 }

@@ -1,4 +1,4 @@
-// Package spool holds bytes that must wait: a little in memory, the rest in a temporary file.
+// Package spool holds bytes that must wait: a little in memory, the rest in a temporary file. It can also sort them.
 package spool
 
 import (

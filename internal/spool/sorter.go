@@ -1,4 +1,4 @@
-package group
+package spool
 
 import (
 	"bufio"
@@ -11,18 +11,15 @@ import (
 	"slices"
 
 	"github.com/klauspost/compress/s2"
-
-	"github.com/sheaf-engine/sheaf/internal/spool"
-	"github.com/sheaf-engine/sheaf/internal/xml/scan"
 )
 
-// A sorter orders entries by key, and otherwise as they were added. What is over
-// its budget goes to disk, as sorted and compressed runs.
-type sorter struct {
-	budget int
+// A Sorter orders entries by key, and otherwise as they were added. What is over
+// its Budget of bytes goes to disk, as sorted and compressed runs. Close it.
+type Sorter struct {
+	Budget int
 	buffer []byte
 	index  []place
-	spool  spool.Spool
+	spool  Spool
 	runs   []run
 	packer *s2.Writer
 }
@@ -53,39 +50,44 @@ func appendEntry(dst, key []byte, value ...[]byte) []byte {
 	return dst
 }
 
-// An entry is a key and a value, after their lengths.
-type entry []byte
+// An Entry is a key and a value, after their lengths.
+type Entry []byte
 
-func (e entry) keyEnd() int   { return 8 + int(binary.LittleEndian.Uint32(e)) }
-func (e entry) size() int     { return e.keyEnd() + int(binary.LittleEndian.Uint32(e[4:])) }
-func (e entry) key() []byte   { return e[8:e.keyEnd()] }
-func (e entry) value() []byte { return e[e.keyEnd():e.size()] }
+func (e Entry) keyEnd() int { return 8 + int(binary.LittleEndian.Uint32(e)) }
+func (e Entry) size() int   { return e.keyEnd() + int(binary.LittleEndian.Uint32(e[4:])) }
 
-func (s *sorter) add(key []byte, value ...[]byte) error {
+// Key is what it is sorted by.
+func (e Entry) Key() []byte { return e[8:e.keyEnd()] }
+
+// Value is all its parts, end to end.
+func (e Entry) Value() []byte { return e[e.keyEnd():e.size()] }
+
+// Add copies an entry, whose value is given in parts.
+func (s *Sorter) Add(key []byte, value ...[]byte) error {
 	var prefix [8]byte
 	copy(prefix[:], key)
-	if len(s.buffer) > s.budget/16 && cap(s.buffer) < s.budget { // in one step, so as to leave little garbage
-		s.buffer = slices.Grow(s.buffer, s.budget+s.budget/16-len(s.buffer))
+	if len(s.buffer) > s.Budget/16 && cap(s.buffer) < s.Budget { // in one step, so as to leave little garbage
+		s.buffer = slices.Grow(s.buffer, s.Budget+s.Budget/16-len(s.buffer))
 	}
 	s.index = append(s.index, place{binary.BigEndian.Uint64(prefix[:]), len(s.buffer)})
-	if s.buffer = appendEntry(s.buffer, key, value...); len(s.buffer)+32*len(s.index) < s.budget {
+	if s.buffer = appendEntry(s.buffer, key, value...); len(s.buffer)+32*len(s.index) < s.Budget {
 		return nil
 	}
 	return s.spill()
 }
 
-// A source gives entries in order, each valid until the next call, and then nil.
-type source func() (entry, error)
+// A Source gives entries in order, each valid until the next call, and then nil.
+type Source func() (Entry, error)
 
-func (s *sorter) buffered() source {
+func (s *Sorter) buffered() Source {
 	slices.SortFunc(s.index, func(a, b place) int {
 		if a.prefix != b.prefix {
 			return cmp.Compare(a.prefix, b.prefix)
 		}
-		return cmp.Or(bytes.Compare(entry(s.buffer[a.offset:]).key(), entry(s.buffer[b.offset:]).key()), a.offset-b.offset)
+		return cmp.Or(bytes.Compare(Entry(s.buffer[a.offset:]).Key(), Entry(s.buffer[b.offset:]).Key()), a.offset-b.offset)
 	})
 	rest := s.index
-	return func() (e entry, _ error) {
+	return func() (e Entry, _ error) {
 		if len(rest) > 0 {
 			e, rest = s.buffer[rest[0].offset:], rest[1:]
 			e = e[:e.size()]
@@ -94,13 +96,13 @@ func (s *sorter) buffered() source {
 	}
 }
 
-func (s *sorter) spill() error {
+func (s *Sorter) spill() error {
 	r, err := s.write(s.buffered())
 	s.runs, s.buffer, s.index = append(s.runs, r), s.buffer[:0], s.index[:0]
 	return err
 }
 
-func (s *sorter) write(next source) (run, error) {
+func (s *Sorter) write(next Source) (run, error) {
 	if s.packer == nil {
 		s.packer = s2.NewWriter(nil, s2.WriterBlockSize(blockSize))
 	}
@@ -116,26 +118,26 @@ func (s *sorter) write(next source) (run, error) {
 	return run{offset, s.spool.Size() - offset}, err
 }
 
-func (s *sorter) read(r run) source {
+func (s *Sorter) read(r run) Source {
 	in := bufio.NewReaderSize(s2.NewReader(s.spool.Section(r.offset, r.length), s2.ReaderMaxBlockSize(blockSize)), 4<<10)
-	e := make(entry, 8)
-	return func() (entry, error) {
+	e := make(Entry, 8)
+	return func() (Entry, error) {
 		_, err := io.ReadFull(in, e[:8])
-		if scan.IsEnd(err) {
+		if err == io.EOF { //nolint:errorlint // as io.ReadFull gives it
 			return nil, nil
 		} else if size := e.size(); err == nil {
 			e = slices.Grow(e[:8], size)[:size]
 			_, err = io.ReadFull(in, e[8:])
 		}
 		if err != nil {
-			return nil, fmt.Errorf("cannot read grouped records back: %w", err)
+			return nil, fmt.Errorf("cannot read sorted records back: %w", err)
 		}
 		return e, nil
 	}
 }
 
-// sorted returns all the entries. Nothing may be added after it.
-func (s *sorter) sorted() (source, error) {
+// Sorted returns all the entries. Nothing may be added after it.
+func (s *Sorter) Sorted() (Source, error) {
 	for len(s.runs) > mostMerged {
 		var longer []run
 		for runs := range slices.Chunk(s.runs, mostMerged) {
@@ -149,21 +151,22 @@ func (s *sorter) sorted() (source, error) {
 	return s.merge(s.runs, s.buffered()), nil
 }
 
-func (s *sorter) close() {
+// Close discards the entries.
+func (s *Sorter) Close() {
 	s.spool.Close()
-	*s = sorter{}
+	*s = Sorter{}
 }
 
-func (s *sorter) merge(runs []run, later ...source) source {
-	var sources []source
+func (s *Sorter) merge(runs []run, later ...Source) Source {
+	var sources []Source
 	for _, r := range runs {
 		sources = append(sources, s.read(r))
 	}
 	var h heads
 	sources = append(sources, later...)
-	return func() (e entry, err error) {
+	return func() (e Entry, err error) {
 		if len(h) > 0 {
-			if h[0].entry, err = h[0].next(); h[0].entry == nil {
+			if h[0].Entry, err = h[0].next(); h[0].Entry == nil {
 				heap.Pop(&h)
 			} else {
 				heap.Fix(&h, 0)
@@ -177,13 +180,13 @@ func (s *sorter) merge(runs []run, later ...source) source {
 		if sources = nil; len(h) == 0 || err != nil {
 			return nil, err
 		}
-		return h[0].entry, nil
+		return h[0].Entry, nil
 	}
 }
 
 type head struct {
-	entry
-	next  source
+	Entry
+	next  Source
 	order int
 }
 
@@ -192,7 +195,7 @@ type heads []*head
 func (h heads) Len() int      { return len(h) }
 func (h heads) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
 func (h heads) Less(i, j int) bool {
-	return cmp.Or(bytes.Compare(h[i].key(), h[j].key()), h[i].order-h[j].order) < 0
+	return cmp.Or(bytes.Compare(h[i].Key(), h[j].Key()), h[i].order-h[j].order) < 0
 }
 func (h *heads) Push(x any) { *h = append(*h, x.(*head)) }
 func (h *heads) Pop() (last any) {
