@@ -107,7 +107,7 @@ func (c *runCommand) run(ctx context.Context, path string) error {
 	exit := &exitError{exitRejected, errors.New(strings.Join(summary.Blocked, "\n"))}
 	switch {
 	case len(summary.Troubles) > 0:
-		exit = &exitError{exitFailed, fmt.Errorf("%s\nnothing is lost; run again once that is mended", strings.Join(summary.Troubles, "\n"))}
+		exit = &exitError{exitFailed, fmt.Errorf("%s\ninput and messages wait where they are; run again once that is mended", strings.Join(summary.Troubles, "\n"))}
 	case summary.Suspended > 0:
 		exit.err = fmt.Errorf("%s suspended; to see why: sheaf messages %s --state suspended", plural(summary.Suspended, "message"), path)
 	case len(summary.Blocked) == 0:

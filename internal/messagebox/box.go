@@ -8,6 +8,7 @@
 package messagebox
 
 import (
+	"cmp"
 	"embed"
 	"errors"
 	"fmt"
@@ -31,6 +32,8 @@ type Box struct {
 	cache   chunkCache
 	// unsure is set while a commit whose answer was lost may still be on its way.
 	unsure atomic.Bool
+	// condemned is set once the database is known to be damaged.
+	condemned atomic.Pointer[error]
 	// previewed is its database, if that was opened with a preview.
 	previewed *sqlite
 }
@@ -138,7 +141,12 @@ var ErrFull = errors.New("the MessageBox is full")
 
 // Room fails with ErrFull if the store holds limit bytes, unless that is zero, or if it can tell that
 // writing need more would leave its disk nearly full. What is left there lets ports record their deliveries.
-func (b *Box) Room(limit int64, need int) error { return b.room(b, limit, need) }
+func (b *Box) Room(limit int64, need int) error {
+	if damage := b.condemned.Load(); damage != nil {
+		return *damage
+	}
+	return b.room(b, limit, need)
+}
 
 func overLimit(limit int64) error {
 	return fmt.Errorf("%w: it has reached max_store_size, %s; input waits until messages are delivered or terminated", ErrFull, humanize.IBytes(uint64(limit)))
@@ -158,7 +166,7 @@ func (b *Box) read(queries func(*session)) error {
 	defer func() { b.readers <- s }()
 	s.reset()
 	if queries(s); s.err != nil {
-		return fmt.Errorf("cannot read the MessageBox in %s: %w", b, s.err)
+		return cmp.Or(b.condemn(s.err), fmt.Errorf("cannot read the MessageBox in %s: %w", b, s.err))
 	}
 	return nil
 }

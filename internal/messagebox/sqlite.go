@@ -70,6 +70,8 @@ func openSQLite(r role, dir string) (database, error) {
 	err := q.open()
 	if err == nil {
 		return q, nil
+	} else if isMalformed(err) {
+		err = malformed(dir, err)
 	} else if !errors.Is(err, ErrNoStore) {
 		err = fmt.Errorf("cannot open the MessageBox in %s: %w", dir, err)
 	}

@@ -1,6 +1,7 @@
 package messagebox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -31,7 +32,7 @@ func (b *Box) submit(w *write) error {
 	if err == nil || errors.Is(err, ErrFenced) {
 		return err
 	}
-	return fmt.Errorf("cannot write to the MessageBox in %s: %w; %s", b, err, b.advice())
+	return cmp.Or(b.condemn(err), fmt.Errorf("cannot write to the MessageBox in %s: %w; %s", b, err, b.advice()))
 }
 
 func (b *Box) writer() {
