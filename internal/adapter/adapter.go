@@ -54,7 +54,7 @@ type Input struct {
 	Close func()
 }
 
-// A Receipt is what a source needs to find an input again, in another process too. It begins as a Plan does.
+// A Receipt is what a source needs to find an input again, in another process too. Encode writes it.
 type Receipt []byte
 
 // ErrWithdrawn means that an input changed or went before it was taken, so what was read must not be published.
@@ -80,8 +80,7 @@ type Target interface {
 	Forget(ctx context.Context, batchID string, plan Plan) error
 }
 
-// A Plan is what a target needs to finish a batch, in another process too. Except for FILE's, it
-// begins with its adapter's name, which is in capitals, and then anything but another capital.
+// A Plan is what a target needs to finish a batch, in another process too. Encode writes it.
 type Plan []byte
 
 // A Batch is messages that are sent together.

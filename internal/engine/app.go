@@ -219,7 +219,7 @@ func (c *compiler) sendPort(settings *config.SendPort) {
 	p := &sendPort{SendPort: settings, maps: c.mapSet(&settings.Place, settings.Maps), pipeline: c.transmitter(settings)}
 	p.window = c.window(settings.Window)
 	c.ports = append(c.ports, p)
-	p.primary, p.backup = c.transport(&settings.Transport, p.pipeline), c.transport(settings.Backup, p.pipeline)
+	p.primary, p.backup = c.transport(p, &settings.Transport), c.transport(p, settings.Backup)
 	c.response(p)
 	inTurn := p.Ordered || p.primary.inTurn || p.backup != nil && p.backup.inTurn
 	switch at := &settings.Place; {

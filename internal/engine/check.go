@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sheaf-engine/sheaf/internal/adapter/sftp"
 	"github.com/sheaf-engine/sheaf/internal/adapter/sql"
 	"github.com/sheaf-engine/sheaf/internal/catalog"
 	"github.com/sheaf-engine/sheaf/internal/config"
@@ -155,27 +156,45 @@ func (a *App) checkPorts(warn warner) {
 			warn(&p.Place, "route_failed", noFailureSubscriber)
 		}
 		for _, t := range []*transport{p.primary, p.backup} {
+			if t != nil {
+				a.checkFiles(t, warn)
+			}
 			if t != nil && t.File != nil {
-				a.checkTransport(p, t, warn)
-			} else if t != nil {
-				a.checkUploads(t, warn)
+				checkAppends(p, t, warn)
 			}
 		}
 		if p.window.Opens(time.Now()).IsZero() {
 			warn(&p.Window.Place, "last", "this date has passed, so messages will wait for ever")
 		}
-		if p.File != nil && p.primary.folder.Collides() && slices.ContainsFunc(a.locations, func(l *location) bool { return !l.Pipeline.PassThrough }) {
-			warn(&p.File.Place, "name", "all the records of a batch get this same name, so only one can stand; add %%MessageID%%, or choose mode: append")
-		}
 	}
 }
 
-func (a *App) checkTransport(p *sendPort, t *transport, warn warner) {
-	for l := range a.watched {
-		if t.folder.Feeds(l.folder) {
-			warn(&t.File.Place, "path", "location %s takes what this port writes, which may go round for ever; check that the filters stop that", l)
+// checkFiles is for a transport that writes files, here or on a server.
+func (a *App) checkFiles(t *transport, warn warner) {
+	var at *config.Place
+	var folderKey, otherwise string
+	var feeds func(*location) bool
+	files := t.folder
+	if upload, ok := t.target.(*sftp.Target); ok {
+		files, at, folderKey = upload.Target, &t.SFTP.Place, "url"
+		feeds = func(l *location) bool { from, ok := l.source.(*sftp.Source); return ok && upload.Feeds(from) }
+	} else if files != nil {
+		at, folderKey, otherwise = &t.File.Place, "path", ", or choose mode: append"
+		feeds = func(l *location) bool { return l.folder != nil && files.Feeds(l.folder) }
+	} else {
+		return
+	}
+	for _, l := range a.locations {
+		if l.Enabled && feeds(l) {
+			warn(at, folderKey, "location %s takes what this port writes, which may go round for ever; check that the filters stop that", l)
 		}
 	}
+	if files.Collides() && slices.ContainsFunc(a.locations, func(l *location) bool { return !l.Pipeline.PassThrough }) {
+		warn(at, "name", "all the records of a batch get this same name, so only one can stand; add %%MessageID%%%s", otherwise)
+	}
+}
+
+func checkAppends(p *sendPort, t *transport, warn warner) {
 	if t.File.Mode == config.Append && p.Pipeline != nil && p.Pipeline.FlatFile == nil && (p.Pipeline.BOM || p.Pipeline.Declaration) {
 		warn(&p.Pipeline.Place, "", "each appended message will have its own byte order mark or declaration; set bom and declaration to false")
 	}

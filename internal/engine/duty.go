@@ -184,6 +184,14 @@ func (r *roster) signal(d *duty) {
 // longestSleep bounds the harm of a clock that is set, or a machine that is suspended.
 const longestSleep = time.Minute
 
+// alarmAt rings at a time or sooner, and never for the zero time.
+func alarmAt(t time.Time) <-chan time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return time.After(min(time.Until(t), longestSleep))
+}
+
 func (r *roster) rest(ctx context.Context, d *duty, p pause, deaf bool) {
 	r.mu.Lock()
 	select {
@@ -200,13 +208,9 @@ func (r *roster) rest(ctx context.Context, d *duty, p pause, deaf bool) {
 	r.mu.Unlock()
 
 	if !called {
-		var alarm <-chan time.Time
-		if !p.until.IsZero() {
-			alarm = time.After(min(time.Until(p.until), longestSleep))
-		}
 		select {
 		case <-ctx.Done():
-		case <-alarm:
+		case <-alarmAt(p.until):
 		case <-d.signal:
 		}
 	}
@@ -222,7 +226,11 @@ func (e *engine) serve(ctx, leaving context.Context, d *duty) {
 		ctx = leaving
 	}
 	for failures := 0; leaving.Err() == nil; {
+		began := time.Now()
 		p, err := d.step(ctx)
+		if d.endless && !e.once && time.Since(began) > d.backOff.most { // it had been working, so its waits begin afresh
+			failures = 0
+		}
 		switch {
 		case errors.Is(err, messagebox.ErrFenced):
 			e.stop(err)

@@ -49,10 +49,6 @@ func newEngine(r *run, box *messagebox.Box) *engine {
 			e.receivers = append(e.receivers, e.addReceiver(l, ""))
 		} else if l.listener != nil {
 			e.addInbox(l)
-			d := e.duties[len(e.duties)-1]
-			if d.endless = true; l.HTTP != nil {
-				d.placement = everyHost
-			}
 		}
 	}
 	for _, name := range e.Ports(messagebox.Receiving) {

@@ -12,24 +12,12 @@ import (
 	"github.com/sheaf-engine/sheaf/internal/messagebox"
 )
 
-// writerOf names the adapter that made a receipt or a plan. All but FILE begin theirs with that name.
-func writerOf(data []byte) string {
-	n := 0
-	for n < len(data) && 'A' <= data[n] && data[n] <= 'Z' {
-		n++
-	}
-	if n == 0 {
-		return file.Name
-	}
-	return string(data[:n])
-}
-
 // formerLocation stands in for one that is gone from the configuration, or has another adapter now, to finish taking its last inputs.
 func (a *App) formerLocation(r messagebox.Receipt) *location {
 	l := &location{
 		Location: &config.Location{Place: config.Place{Name: r.Location}},
 		port:     &config.ReceivePort{Place: config.Place{Name: r.Port}},
-		adapter:  writerOf(r.Data),
+		adapter:  adapter.WriterOf(r.Data),
 	}
 	switch l.adapter {
 	case file.Name:

@@ -33,7 +33,10 @@ const leastKeyLife = 7 * 24 * time.Hour
 
 func (e *engine) addInbox(l *location) {
 	in := &inbox{engine: e, location: l}
-	in.duty = e.add("receive location "+l.String(), "", in.step)
+	in.duty = e.add(l.post(), "", in.step)
+	if in.duty.endless = true; l.HTTP != nil {
+		in.duty.placement = everyHost
+	}
 }
 
 // closed says whether it may not listen now, and what to wait for if so.
@@ -55,25 +58,22 @@ func (in *inbox) step(ctx context.Context) (pause, error) {
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	done, began := make(chan error), time.Now()
+	done := make(chan error)
 	go func() { done <- in.listener.Listen(ctx, in, in.once) }()
-	ticker := time.NewTicker(200 * time.Millisecond)
-	defer ticker.Stop()
 	for {
+		_, closes := in.window.Next(time.Now())
+		if _, closed := in.closed(); closed {
+			stop()
+		}
 		select {
 		case err := <-done:
 			if ctx.Err() != nil {
 				return pause{none: true}, nil
 			}
-			if err != nil && !in.once && time.Since(began) > usualBackOff.most { // it had been working, so its waits begin afresh
-				return pause{until: time.Now().Add(usualBackOff.first), trouble: err}, nil
-			}
 			in.drained = in.once && err == nil
 			return pause{}, err
-		case <-ticker.C:
-			if _, closed := in.closed(); closed {
-				stop()
-			}
+		case <-in.duty.signal: // an operator may have stopped it
+		case <-alarmAt(closes):
 		}
 	}
 }

@@ -88,7 +88,7 @@ func (r *receiver) noteDue() (err error) {
 }
 
 func (r *receiver) owns(receipt messagebox.Receipt) bool {
-	return receipt.Port == r.location.port.Name && receipt.Location == r.Name && writerOf(receipt.Data) == r.adapter
+	return receipt.Port == r.location.port.Name && receipt.Location == r.Name && adapter.WriterOf(receipt.Data) == r.adapter
 }
 
 func (r *receiver) step(ctx context.Context) (p pause, err error) {

@@ -126,7 +126,7 @@ func (s *sender) receiveReply(ctx context.Context, port string, plan adapter.Pla
 	}
 	i := l.interchange("the reply to " + m.ID().String())
 	own := i.Properties
-	i.Adapter = writerOf(plan)
+	i.Adapter = adapter.WriterOf(plan)
 	i.Parent, i.Address, i.Properties = m.Interchange.ID, s.batch.Receipt, map[string]string{}
 	maps.Copy(i.Properties, m.Interchange.Properties)
 	maps.Copy(i.Properties, own)

@@ -72,6 +72,14 @@ func (s *sender) divide(d messagebox.Delivery, messages []*adapter.Message) (o m
 	return o
 }
 
+// backsUp reports whether the port has another transport for what fails on this one.
+func (p *sendPort) backsUp(t *transport) bool { return p.Backup != nil && p.Backup != t.Transport }
+
+// waitsFor reports whether a target that is down is waited for, however long that takes. It is, unless the user has said what else to do.
+func (p *sendPort) waitsFor(t *transport) bool {
+	return !t.Retry.Has("count") && !p.backsUp(t) && !p.RouteFailed
+}
+
 func (s *sender) fateOf(d *messagebox.Delivery, m *adapter.Message) fate {
 	if errors.Is(m.Err, adapter.ErrNotTried) {
 		return fate{verdict: unchanged}
@@ -79,12 +87,10 @@ func (s *sender) fateOf(d *messagebox.Delivery, m *adapter.Message) fate {
 		s.settled = func() error { return lost }
 		return fate{verdict: unchanged}
 	}
-	kind, hasBackup := adapter.KindOf(m.Err), s.port.backup != nil && s.transport != s.port.backup
-	switch {
+	switch kind := adapter.KindOf(m.Err); {
 	case kind == adapter.InDoubt:
 		return fate{verdict: suspended, cause: m.Err.Error()}
-	// Unless the user has said what else to do, a target that is down is waited for, however long that takes.
-	case kind == adapter.Down && !s.transport.Retry.Has("count") && !hasBackup && !s.port.RouteFailed && !errors.Is(m.Err, messagebox.ErrDamaged):
+	case kind == adapter.Down && s.port.waitsFor(s.transport) && !errors.Is(m.Err, messagebox.ErrDamaged):
 		down := m.Err
 		s.settled = func() error { return down }
 		return fate{verdict: unchanged}
@@ -93,7 +99,7 @@ func (s *sender) fateOf(d *messagebox.Delivery, m *adapter.Message) fate {
 			s.failing = expected{error: m.Err}
 		}
 		return fate{retried, m.Err.Error(), adapter.NotBefore(m.Err)}
-	case hasBackup:
+	case s.port.backsUp(s.transport):
 		return fate{verdict: backedUp, cause: m.Err.Error()}
 	case s.port.RouteFailed:
 		if s.sorter == nil {

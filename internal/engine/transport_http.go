@@ -25,9 +25,7 @@ func (c *compiler) httpLocation(l *location) error {
 	return err
 }
 
-// httpTransport is for the port that is being compiled, which is the last.
-func (c *compiler) httpTransport(t *transport, to *config.HTTPTarget) error {
-	p := c.ports[len(c.ports)-1]
+func (c *compiler) httpTransport(p *sendPort, t *transport, to *config.HTTPTarget) error {
 	port := http.Port{Name: p.Name, RawReplies: p.Response != nil && p.Response.Pipeline.PassThrough}
 	switch {
 	case p.pipeline == nil:
@@ -38,7 +36,7 @@ func (c *compiler) httpTransport(t *transport, to *config.HTTPTarget) error {
 	default:
 		port.ContentType = "text/plain; charset=" + p.pipeline.Charset.String()
 	}
-	if !t.Retry.Has("count") && !p.RouteFailed && (p.Backup == nil || p.Backup == t.Transport) {
+	if p.waitsFor(t) {
 		port.Waits = &t.Retry
 	}
 	t.replies, t.concurrency = true, usualRequests

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"slices"
-
 	"github.com/sheaf-engine/sheaf/internal/adapter/http"
 	"github.com/sheaf-engine/sheaf/internal/adapter/sftp"
 	"github.com/sheaf-engine/sheaf/internal/config"
@@ -46,20 +44,4 @@ func (c *compiler) sftpTransport(t *transport, to *config.SFTPTarget) error {
 		t.concurrency = 1 // some servers' rename would let the second of two replace the first
 	}
 	return nil
-}
-
-// checkUploads warns of what checkTransport and checkPorts do for a folder.
-func (a *App) checkUploads(t *transport, warn warner) {
-	to, ok := t.target.(*sftp.Target)
-	if !ok {
-		return
-	}
-	for _, l := range a.locations {
-		if from, ok := l.source.(*sftp.Source); ok && l.Enabled && to.Feeds(from) {
-			warn(&t.SFTP.Place, "url", "location %s takes what this port writes, which may go round for ever; check that the filters stop that", l)
-		}
-	}
-	if to.Collides() && slices.ContainsFunc(a.locations, func(l *location) bool { return !l.Pipeline.PassThrough }) {
-		warn(&t.SFTP.Place, "name", "all the records of a batch get this same name, so only one can stand; add %%MessageID%%")
-	}
 }

@@ -142,7 +142,7 @@ func (a *App) formerTransport() *transport {
 	return &transport{Transport: new(config.Transport), former: a.formerTarget, concurrency: 2}
 }
 
-func (c *compiler) transport(settings *config.Transport, through *pipeline.Transmitter) *transport {
+func (c *compiler) transport(p *sendPort, settings *config.Transport) *transport {
 	if settings == nil {
 		return nil
 	}
@@ -152,13 +152,13 @@ func (c *compiler) transport(settings *config.Transport, through *pipeline.Trans
 	switch t.Transport = settings; {
 	case !c.oneTransport(&settings.Place, settings.Transports()):
 	case settings.File != nil:
-		err = c.fileTransport(t, *settings.File, through)
+		err = c.fileTransport(t, *settings.File, p.pipeline)
 	case settings.SQL != nil:
 		err = c.sqlTransport(t, settings.SQL)
 	case settings.SFTP != nil:
 		err = c.sftpTransport(t, settings.SFTP)
 	case settings.HTTP != nil:
-		err = c.httpTransport(t, settings.HTTP)
+		err = c.httpTransport(p, t, settings.HTTP)
 	case settings.NATS != nil:
 		err = c.natsTransport(t, settings.NATS)
 	case settings.Kafka != nil:
@@ -202,10 +202,10 @@ func (t *transport) rows() *sql.Layout {
 }
 
 func (t *transport) of(plan adapter.Plan) adapter.Target {
-	if t.target != nil && (plan == nil || writerOf(plan) == t.adapter) {
+	if t.target != nil && (plan == nil || adapter.WriterOf(plan) == t.adapter) {
 		return t.target
 	}
-	return t.former(writerOf(plan))
+	return t.former(adapter.WriterOf(plan))
 }
 
 func (t *transport) Hold(batchID string, plan adapter.Plan) { t.of(plan).Hold(batchID, plan) }
@@ -215,7 +215,7 @@ func (t *transport) Prepare(ctx context.Context, b *adapter.Batch) (adapter.Plan
 }
 
 func (t *transport) Commit(ctx context.Context, b *adapter.Batch, plan adapter.Plan) error {
-	if t.line != nil && writerOf(plan) == t.adapter {
+	if t.line != nil && adapter.WriterOf(plan) == t.adapter {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithCancel(ctx)
 		defer cancel()

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/sheaf-engine/sheaf/internal/adapter"
 	"github.com/sheaf-engine/sheaf/internal/adapter/file"
 	"github.com/sheaf-engine/sheaf/internal/messagebox"
 )
@@ -177,7 +178,7 @@ func (e *engine) take(ctx context.Context, units []*unit) error {
 func (e *engine) heir(a *messagebox.Attempt) *worker {
 	if w := e.workers[a.Queue]; w != nil {
 		return w
-	} else if e.othersServe(a.String()) && (a.Plan == nil || writerOf(a.Plan) != file.Name) { // an append cannot wait for its port
+	} else if e.othersServe(a.String()) && (a.Plan == nil || adapter.WriterOf(a.Plan) != file.Name) { // an append cannot wait for its port
 		return nil
 	}
 	return e.strays

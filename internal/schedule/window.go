@@ -18,8 +18,14 @@ type Window struct {
 
 // Opens returns now if the window is open, or else when it next opens, or zero if it never will.
 func (w *Window) Opens(now time.Time) time.Time {
+	opens, _ := w.Next(now)
+	return opens
+}
+
+// Next returns what Opens does, and when that spell ends, or zero if there is no window.
+func (w *Window) Next(now time.Time) (opens, closes time.Time) {
 	if w == nil {
-		return now
+		return now, time.Time{}
 	}
 	y, m, d := now.In(w.Zone).Date()
 	day := time.Date(y, m, d-1, 0, 0, 0, 0, time.UTC) // yesterday's may still be open
@@ -34,13 +40,13 @@ func (w *Window) Opens(now time.Time) time.Time {
 		if len(w.Days) > 0 && !slices.Contains(w.Days, day.Weekday()) {
 			continue
 		}
-		if opens := w.onClock(day.Add(w.From)); now.Before(opens) {
-			return opens
-		} else if now.Before(w.onClock(day.Add(length))) {
-			return now
+		if opens, closes = w.onClock(day.Add(w.From)), w.onClock(day.Add(length)); now.Before(opens) {
+			return opens, closes
+		} else if now.Before(closes) {
+			return now, closes
 		}
 	}
-	return time.Time{}
+	return time.Time{}, time.Time{}
 }
 
 // onClock returns when the zone's clocks read what t does in UTC.

@@ -94,19 +94,24 @@ func TestKafkaGroupThatOthersUseIsRefused(t *testing.T) {
 	r.says(r.drain(""), "other consumers are reading as group")
 }
 
+// refusal answers a request to produce to one partition.
+func refusal(request kmsg.Request, why *kerr.Error) kmsg.Response {
+	topic, response := request.(*kmsg.ProduceRequest).Topics[0], request.ResponseKind().(*kmsg.ProduceResponse)
+	response.Topics = []kmsg.ProduceResponseTopic{
+		{Topic: topic.Topic, TopicID: topic.TopicID, Partitions: []kmsg.ProduceResponseTopicPartition{{ErrorCode: why.Code}}},
+	}
+	return response
+}
+
 func TestKafkaRecordThatTheBrokerRefusesIsFoundBySmallerBatches(t *testing.T) {
 	r, k := kafkaRig(t, 1)
 	fake := k.Fake()
 	fake.ControlKey(int16(kmsg.Produce), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		fake.KeepControl()
-		topic, response := request.(*kmsg.ProduceRequest).Topics[0], request.ResponseKind().(*kmsg.ProduceResponse)
-		response.Topics = []kmsg.ProduceResponseTopic{
-			{Topic: topic.Topic, TopicID: topic.TopicID, Partitions: []kmsg.ProduceResponseTopicPartition{{ErrorCode: kerr.InvalidRecord.Code}}},
-		}
 		var batch kmsg.RecordBatch
-		err := batch.ReadFrom(topic.Partitions[0].Records)
+		err := batch.ReadFrom(request.(*kmsg.ProduceRequest).Topics[0].Partitions[0].Records)
 		records, _ := kfake.BatchRecords(batch)
-		return response, err, slices.ContainsFunc(records, func(r kmsg.Record) bool { return string(r.Value) == "5" })
+		return refusal(request, kerr.InvalidRecord), err, slices.ContainsFunc(records, func(r kmsg.Record) bool { return string(r.Value) == "5" })
 	})
 	target, waiting := r.target("").(*kafka.Target), numbered(0, 12)
 	var refused []string
@@ -177,11 +182,7 @@ func TestKafkaTopicThatMayNotBeWrittenFailsOnlyTheMessagesThatNameIt(t *testing.
 	fake := k.Fake()
 	fake.ControlKey(int16(kmsg.Produce), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		fake.KeepControl()
-		topic, response := request.(*kmsg.ProduceRequest).Topics[0], request.ResponseKind().(*kmsg.ProduceResponse)
-		response.Topics = []kmsg.ProduceResponseTopic{
-			{Topic: topic.Topic, TopicID: topic.TopicID, Partitions: []kmsg.ProduceResponseTopicPartition{{ErrorCode: kerr.TopicAuthorizationFailed.Code}}},
-		}
-		return response, nil, true
+		return refusal(request, kerr.TopicAuthorizationFailed), nil, true
 	})
 	r.equal(r.send(r.target(`topic: "%V%"`), withValues(k.Topic, k.Topic)), "failed", "failed")
 	r.equal(r.send(r.target(""), withValues("1")), "down")

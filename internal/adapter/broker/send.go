@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
-	"github.com/go-json-experiment/json"
 
 	"github.com/sheaf-engine/sheaf/internal/adapter"
 	"github.com/sheaf-engine/sheaf/internal/adapter/macro"
@@ -164,18 +163,6 @@ func (p *Plan) Unsure(b *adapter.Batch) map[string]*adapter.Message {
 		}
 	}
 	return unsure
-}
-
-// Encode writes an adapter's plan.
-func Encode[T any](name string, plan *T) (adapter.Plan, error) {
-	text, err := json.Marshal(plan)
-	return append([]byte(name), text...), err
-}
-
-// Decode reads it.
-func Decode[T any](name string, data adapter.Plan) (*T, error) {
-	plan := new(T)
-	return plan, json.Unmarshal(bytes.TrimPrefix(data, []byte(name)), plan)
 }
 
 // Judge gives each message an error.

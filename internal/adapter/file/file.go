@@ -2,7 +2,6 @@
 package file
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -15,9 +14,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/sheaf-engine/sheaf/internal/adapter"
 )
 
@@ -28,7 +24,7 @@ const Name = "FILE"
 type Adapter struct {
 	sys     System
 	server  Server // the same, unless that is local
-	prefix  string // of receipts and plans
+	writer  string // of receipts and plans
 	resolve func(path string) string
 	log     *slog.Logger
 	sources []*Source
@@ -42,13 +38,13 @@ type Adapter struct {
 // New returns an adapter that finds folders with resolve. Receipts and plans keep
 // paths as they were configured, so they hold when the application is moved.
 func New(resolve func(path string) string, log *slog.Logger) *Adapter {
-	return &Adapter{sys: local{}, resolve: resolve, log: log, held: map[heldFile]*Source{}, reserved: map[string]string{}, freed: make(chan struct{})}
+	return &Adapter{writer: Name, sys: local{}, resolve: resolve, log: log, held: map[heldFile]*Source{}, reserved: map[string]string{}, freed: make(chan struct{})}
 }
 
 // On returns an adapter, of another name, for the folders of a server. Its targets cannot append.
 func On(name string, server Server, log *slog.Logger) *Adapter {
 	a := New(nil, log)
-	a.sys, a.server, a.prefix = server, server, name
+	a.sys, a.server, a.writer = server, server, name
 	return a
 }
 
@@ -112,16 +108,6 @@ func (a *Adapter) unreserve(batchID string) {
 	}
 	close(a.freed)
 	a.freed = make(chan struct{})
-}
-
-// encode writes a receipt or a plan. Names are bytes in both, since they need not be UTF-8.
-func encode[T receipt | plan](prefix string, v *T) []byte {
-	data, _ := json.Marshal(v, jsontext.AllowInvalidUTF8(true)) // plain fields cannot fail
-	return append([]byte(prefix), data...)
-}
-
-func (a *Adapter) decode(data []byte, v any) error {
-	return json.Unmarshal(bytes.TrimPrefix(data, []byte(a.prefix)), v)
 }
 
 func absent(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }

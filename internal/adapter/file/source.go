@@ -252,7 +252,7 @@ func (s *Source) input(info fs.FileInfo, identity string) adapter.Input {
 	path := filepath.Join(s.dir, info.Name())
 	r := receipt{s.settings.Path, identity, s.settings.Archive, []byte(info.Name()), rand.Text()[:16], fingerprintOf(info), s.temporary}
 	return adapter.Input{
-		Name: s.sys.Show(path), Receipt: encode(s.prefix, &r), Empty: info.Size() == 0, Properties: s.Properties(info.Name(), info.ModTime()),
+		Name: s.sys.Show(path), Receipt: adapter.Encode(s.writer, &r), Empty: info.Size() == 0, Properties: s.Properties(info.Name(), info.ModTime()),
 		Open: func() (io.ReadCloser, error) {
 			f, err := s.sys.Open(path, info)
 			switch {

@@ -54,7 +54,7 @@ type taking struct {
 }
 
 func (s *Source) taking(r adapter.Receipt) (t taking, err error) {
-	err = s.decode(r, &t.receipt)
+	err = adapter.Decode(r, &t.receipt)
 	t.System, t.dir = s.sys, s.folder(t.Folder)
 	hide := temporary(filepath.Join(t.dir, folder.Hidden+"*"))
 	if t.Temporary != "" {

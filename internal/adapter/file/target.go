@@ -118,7 +118,7 @@ func (t *Target) Feeds(s *Source) bool {
 // Hold keeps other batches from the files that an unfinished one appends to.
 func (t *Target) Hold(batchID string, data adapter.Plan) {
 	var p plan
-	if t.decode(data, &p) == nil && p.Append { // Commit will report a failure
+	if adapter.Decode(data, &p) == nil && p.Append { // Commit will report a failure
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		for _, path := range t.paths(&p) {
@@ -151,7 +151,7 @@ func (t *Target) Prepare(ctx context.Context, b *adapter.Batch) (adapter.Plan, e
 	} else if err != nil {
 		return nil, cannotWrite(t.sys.Show(t.dir), err)
 	}
-	return encode(t.prefix, p), nil
+	return adapter.Encode(t.writer, p), nil
 }
 
 func (t *Target) prepareLocal(ctx context.Context, b *adapter.Batch) (*plan, error) {
@@ -227,7 +227,7 @@ func exists(path string) error {
 // Commit moves new files into place, and appends to the others.
 func (t *Target) Commit(ctx context.Context, b *adapter.Batch, data adapter.Plan) error {
 	var p plan
-	if err := t.decode(data, &p); err != nil {
+	if err := adapter.Decode(data, &p); err != nil {
 		return err
 	}
 	s := t.sending(b, &p)
@@ -287,7 +287,7 @@ func (t *Target) Forget(_ context.Context, batchID string, data adapter.Plan) er
 		Temporary temporary `json:"temporary"`
 	}
 	if p.Folder, p.Temporary = t.settings.Path, t.temporary; data != nil {
-		if err := t.decode(data, &p); err != nil {
+		if err := adapter.Decode(data, &p); err != nil {
 			return err
 		}
 	}

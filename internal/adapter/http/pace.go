@@ -19,7 +19,7 @@ type pace struct {
 	failures int
 	until    time.Time
 	why      error
-	// doubtful means that the last request was forbidden, so the next batch needs others to compare that with.
+	// doubtful means that the last answer was ambiguous, so the next batch needs others to compare that with.
 	doubtful bool
 }
 
@@ -49,7 +49,7 @@ func (p *pace) note(took time.Duration, err error, waits *config.Retry) {
 		p.each = took
 	}
 	p.each += (took - p.each) / 8
-	p.doubtful = isForbidden(err)
+	p.doubtful = doubtOf(err) != nil
 	until := time.Time{}
 	switch kind := adapter.KindOf(err); {
 	case kind == adapter.Down:

@@ -56,23 +56,6 @@ func (t *Target) meaningOf(status int) (m meaning, advice string) {
 	return retry, ""
 }
 
-// A forbidden request may have a wrong credential, or a message that a firewall or a rule objects to.
-type forbidden struct {
-	error
-	said string
-}
-
-func isForbidden(err error) bool {
-	_, is := errors.AsType[*forbidden](err)
-	return is
-}
-
-// blame refuses a message that was forbidden, once a later one has shown that the credential is good.
-func blame(m *adapter.Message) {
-	f, _ := errors.AsType[*forbidden](m.Err)
-	m.Err = adapter.Refused.Wrap(errors.New(f.said + "; it takes other messages, so correct this one or ask its owner"))
-}
-
 // judge returns nil if an answer means that its message was delivered.
 func (t *Target) judge(r *http.Response) error {
 	means, advice := t.meaningOf(r.StatusCode)
@@ -84,7 +67,7 @@ func (t *Target) judge(r *http.Response) error {
 		text += ", to " + t.hide(to.Scheme+"://"+to.Host+to.EscapedPath())
 	}
 	f := &adapter.Failure{NotBefore: retryAfter(r.Header, time.Now())}
-	mayBeOwn := r.StatusCode == http.StatusForbidden && advice != "" && f.NotBefore.IsZero()
+	mayBeOwn := isAmbiguous(r.StatusCode) && t.statuses[r.StatusCode] == "" && f.NotBefore.IsZero()
 	said := text
 	if advice == "" || mayBeOwn {
 		said = strings.TrimSuffix(text+": "+t.excerpt(r.Body), ": ")
@@ -93,7 +76,7 @@ func (t *Target) judge(r *http.Response) error {
 		f.Err = fmt.Errorf("%s; %s or, if the message is at fault, add statuses: {%d: refused}", text, advice, r.StatusCode)
 	}
 	if mayBeOwn {
-		f.Err = &forbidden{f.Err, said}
+		f.Err = &ambiguous{f.Err, said, r.StatusCode == http.StatusForbidden}
 	}
 	if means == down {
 		f.Kind = adapter.Down

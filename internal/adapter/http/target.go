@@ -1,7 +1,6 @@
 package http
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,8 +12,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/sheaf-engine/sheaf/internal/adapter"
 	"github.com/sheaf-engine/sheaf/internal/config"
@@ -28,6 +25,7 @@ type Target struct {
 	client   *http.Client
 	statuses map[int]meaning
 	pace     pace
+	docket   *docket
 	replies  sync.Map // by batch, its []*body
 }
 
@@ -44,7 +42,7 @@ type Port struct {
 
 // Target checks a port's settings.
 func (a *Adapter) Target(s *config.HTTPTarget, port Port, lookup filter.Lookup) (t *Target, err error) {
-	t = &Target{settings: s, statuses: map[int]meaning{}}
+	t = &Target{settings: s, statuses: map[int]meaning{}, docket: newDocket()}
 	if t.form, err = newForm(s, port, lookup); err != nil {
 		return nil, err
 	}
@@ -89,8 +87,7 @@ func (t *Target) Prepare(_ context.Context, b *adapter.Batch) (adapter.Plan, err
 			p[i] = passedOver
 		}
 	}
-	data, _ := json.Marshal(p) // numbers cannot fail
-	return append([]byte(Name), data...), t.pace.resting()
+	return adapter.Encode(Name, &p), t.pace.resting()
 }
 
 // A batch is cut short at these, so that a stop need not wait, and replies do not fill memory.
@@ -102,14 +99,14 @@ const (
 // Commit makes the requests, one after another.
 func (t *Target) Commit(ctx context.Context, b *adapter.Batch, data adapter.Plan) error {
 	var p plan
-	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte(Name)), &p); err != nil || len(p) != len(b.Messages) {
+	if err := adapter.Decode(data, &p); err != nil || len(p) != len(b.Messages) {
 		p = nil // they are all tried afresh
 	}
 	t.LetGo(b.ID)
 	var replies []*body
 	defer func() { t.replies.Store(b.ID, replies) }()
 	var rest error                  // the outcome of those not yet sent, once it is known
-	var suspects []*adapter.Message // forbidden since the last success
+	var suspects []*adapter.Message // with ambiguous answers since the last success
 	start, held := time.Now(), int64(0)
 	for i := range b.Messages {
 		m, began := &b.Messages[i], time.Now()
@@ -135,7 +132,7 @@ func (t *Target) Commit(ctx context.Context, b *adapter.Batch, data adapter.Plan
 			m.Err, rest = adapter.ErrNotTried, adapter.ErrNotTried
 			continue
 		}
-		if reply != nil {
+		if err = t.docket.review(m, err); reply != nil {
 			m.Reply, replies, held = reply.open, append(replies, reply), held+reply.Size()
 		} else if err != nil {
 			b.Fail(i, err)
@@ -143,10 +140,10 @@ func (t *Target) Commit(ctx context.Context, b *adapter.Batch, data adapter.Plan
 		switch t.pace.note(time.Since(began), err, t.Waits); {
 		case err == nil:
 			for _, suspect := range suspects {
-				blame(suspect)
+				suspect.Err = doubtOf(suspect.Err).witnessed()
 			}
 			suspects = nil
-		case isForbidden(err) && !b.Ordered && len(suspects)+1 < suspicious:
+		case doubtOf(err) != nil && !b.Ordered && len(suspects)+1 < suspicious:
 			suspects = append(suspects, m)
 		case adapter.KindOf(err) == adapter.Down && adapter.NotBefore(err).IsZero():
 			rest = err

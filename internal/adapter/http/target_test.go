@@ -163,6 +163,35 @@ func TestMessageThatIsForbiddenHoldsUpNoOthers(t *testing.T) {
 	}
 }
 
+func TestMessageThatMakesTheServerUnavailableUsesUpItsRetries(t *testing.T) {
+	t.Parallel()
+	settings := "url: '" + serve(t, obliging) + "'"
+	for _, status := range []string{"502", "503"} {
+		target, b := newTarget(t, settings), adaptertest.Batch(status, "200")
+		alone := func() error {
+			return send(t, target, &adapter.Batch{ID: "b", Messages: []adapter.Message{{Message: b.Messages[0].Message}}})[0].Err
+		}
+		for range 2 {
+			if err := alone(); adapter.KindOf(err) != adapter.Down {
+				t.Errorf("with no other to compare it got %v", err)
+			}
+		}
+		if got := send(t, target, b); !errors.Is(got[0].Err, adapter.ErrNotTried) || got[1].Err != nil {
+			t.Errorf("got %v and %v", got[0].Err, got[1].Err)
+		}
+		for range 2 {
+			if err := alone(); err == nil || adapter.KindOf(err) != 0 || !strings.Contains(err.Error(), "it takes other messages") {
+				t.Errorf("once another had passed it got %v", err)
+			}
+		}
+	}
+	for _, m := range send(t, newTarget(t, settings+", statuses: {503: down}"), adaptertest.Batch("503", "200")) {
+		if adapter.KindOf(m.Err) != adapter.Down {
+			t.Errorf("%s got %v", m.Body, m.Err)
+		}
+	}
+}
+
 func TestRedirectsKeepTheMethodAndTheServer(t *testing.T) {
 	t.Parallel()
 	elsewhere := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a redirect led to another server") })

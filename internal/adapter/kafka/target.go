@@ -161,7 +161,7 @@ func (t *Target) Prepare(ctx context.Context, b *adapter.Batch) (adapter.Plan, e
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.busy[b.ID] = p
-	return broker.Encode(Name, &plan{t.headers.Plan(b), p.id, topics})
+	return adapter.Encode(Name, &plan{t.headers.Plan(b), p.id, topics}), nil
 }
 
 // compose gives a producer the messages of a batch that can be sent, and fails the others.
@@ -235,8 +235,8 @@ func (t *Target) Commit(ctx context.Context, b *adapter.Batch, data adapter.Plan
 		}
 		p.Close()
 	}
-	before, err := broker.Decode[plan](Name, data)
-	if err != nil {
+	before := new(plan)
+	if err := adapter.Decode(data, before); err != nil {
 		return err
 	}
 	unsure := before.Unsure(b)

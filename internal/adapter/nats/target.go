@@ -174,7 +174,7 @@ func (t *Target) Prepare(ctx context.Context, b *adapter.Batch) (adapter.Plan, e
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.prepared[b.ID] = p
-	return broker.Encode(Name, &plan{t.headers.Plan(b), t.Stream, info.Created, info.State.LastSeq, clock(info), p.nc.ConnectedServerId(), t.text})
+	return adapter.Encode(Name, &plan{t.headers.Plan(b), t.Stream, info.Created, info.State.LastSeq, clock(info), p.nc.ConnectedServerId(), t.text}), nil
 }
 
 // compose gives a publisher the messages of a batch that can be sent, and fails the others.
@@ -244,7 +244,8 @@ func (t *Target) Commit(ctx context.Context, b *adapter.Batch, data adapter.Plan
 	if b.Receipt = t.Address(); p != nil && !b.Repeat {
 		return p.explain(p.publish(ctx, b))
 	}
-	before, err := broker.Decode[plan](Name, data)
+	before := new(plan)
+	err := adapter.Decode(data, before)
 	if err != nil {
 		return err
 	}

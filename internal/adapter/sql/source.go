@@ -148,7 +148,7 @@ func (s *Source) read(ctx context.Context, o *offer) error {
 		}
 	}
 	p, err := o.tx.prove(ctx, receipts)
-	if o.receipt = encode(p); err == nil && p.Moot {
+	if o.receipt = adapter.Encode(Name, p); err == nil && p.Moot {
 		return o.tx.finish(true)
 	}
 	return err
@@ -187,7 +187,8 @@ func (s *Source) query(ctx context.Context, tx *transaction, out results) error 
 func (s *Source) Confirm(ctx context.Context, receipts []adapter.Receipt) ([]error, error) {
 	verdicts := make([]error, len(receipts))
 	for i, receipt := range receipts {
-		p, err := decode[proof](receipt)
+		p := new(proof)
+		err := adapter.Decode(receipt, p)
 		if err != nil {
 			return nil, err
 		}
@@ -235,7 +236,8 @@ func (w withdrawal) Unwrap() []error { return []error{w.error, adapter.ErrWithdr
 // Release implements adapter.Source.
 func (s *Source) Release(ctx context.Context, receipts []adapter.Receipt) error {
 	for _, receipt := range receipts {
-		p, err := decode[proof](receipt)
+		p := new(proof)
+		err := adapter.Decode(receipt, p)
 		if err == nil {
 			err = s.adapter.dropReceipt(ctx, p, s.database)
 		}

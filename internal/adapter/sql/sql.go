@@ -12,13 +12,9 @@
 package sql
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"log/slog"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sheaf-engine/sheaf/internal/adapter"
 )
@@ -43,16 +39,6 @@ func (a *Adapter) Close() {
 	for _, db := range a.databases {
 		db.closeIdle()
 	}
-}
-
-func encode[T proof | plan](v *T) []byte {
-	data, _ := json.Marshal(v, jsontext.AllowInvalidUTF8(true)) // plain fields cannot fail
-	return append([]byte(Name), data...)
-}
-
-func decode[T proof | plan](data []byte) (*T, error) {
-	v := new(T)
-	return v, json.Unmarshal(bytes.TrimPrefix(data, []byte(Name)), v)
 }
 
 // holder finds a database that can be asked about a proof. The location or port that made it may have been renamed since.

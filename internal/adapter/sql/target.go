@@ -164,7 +164,7 @@ func (t *Target) Prepare(ctx context.Context, b *adapter.Batch) (adapter.Plan, e
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.open[b.ID] = tx
-	return encode(p), nil
+	return adapter.Encode(Name, p), nil
 }
 
 // delivered lists the messages that have no error.
@@ -187,7 +187,8 @@ func (t *Target) release(batchID string) *transaction {
 
 // Commit implements adapter.Target. If the transaction proves to have been rolled back, no message was tried.
 func (t *Target) Commit(ctx context.Context, b *adapter.Batch, stored adapter.Plan) error {
-	p, err := decode[plan](stored)
+	p := new(plan)
+	err := adapter.Decode(stored, p)
 	if err != nil {
 		return err
 	}
@@ -243,7 +244,8 @@ func (t *Target) Forget(ctx context.Context, batchID string, stored adapter.Plan
 	if t.release(batchID).rollback(); stored == nil {
 		return nil
 	}
-	p, err := decode[plan](stored)
+	p := new(plan)
+	err := adapter.Decode(stored, p)
 	if err != nil || p.Proof == nil {
 		return err
 	}
