@@ -9,12 +9,8 @@ import (
 
 // A sheet is a run of messages, as XML or, where they are bad, as they came.
 type sheet struct {
-	lines []byte
-	cuts  []cut
-	// swallowed is the first field in it that held a delimiter, if its pc is not zero.
-	swallowed event
-	// ends are where a line first ended in LF alone, and otherwise, or zero.
-	ends   lineEnds
+	lines  []byte
+	cuts   []cut
 	review Review
 }
 
@@ -23,6 +19,11 @@ type cut struct {
 	from, to int // in the window
 	end      int // in lines, after its newline
 	fault    *fault
+	// swallowed is its first field that held a delimiter, if its pc is not zero. Both count from the window that it was cut in.
+	swallowed event
+	ends      lineEnds
+	// moved is how far that has since grown at its start.
+	moved int32
 }
 
 // A fault is bad input, at an offset in the window.
@@ -31,9 +32,7 @@ type fault struct {
 	cause string
 }
 
-func (s *sheet) reset() {
-	s.lines, s.cuts, s.swallowed, s.ends = s.lines[:0], s.cuts[:0], event{}, lineEnds{}
-}
+func (s *sheet) reset() { s.lines, s.cuts = s.lines[:0], s.cuts[:0] }
 
 // begin returns where a cut's body starts in lines.
 func (s *sheet) begin(i int) int {
@@ -45,7 +44,7 @@ func (s *sheet) begin(i int) int {
 
 func (s *sheet) reject(data []byte, from, to int, f *fault) {
 	s.lines = append(append(s.lines, data[from:to]...), '\n')
-	s.cuts = append(s.cuts, cut{from, to, len(s.lines), f})
+	s.cuts = append(s.cuts, cut{from: from, to: to, end: len(s.lines), fault: f})
 }
 
 // dropLast takes back the last message, and returns where it began.
@@ -103,10 +102,10 @@ func (c *cutter) gather(s *sheet, pos, budget int, meets func(start int) bool) (
 			if v == mismatched {
 				end = max(c.at, pos)
 			}
-			if mendedEnd, lf, tear := c.torn(pos, end, v == matched); tear == starved {
+			if mendedEnd, f, tear := c.torn(pos, end, v == matched); tear == starved {
 				v = starved
 			} else if tear == mismatched {
-				s.reject(c.data, pos, mendedEnd, &fault{lf, tornCause})
+				s.reject(c.data, pos, mendedEnd, f)
 				pos, doubtful = mendedEnd, false
 				continue
 			}
@@ -153,10 +152,8 @@ func (c *cutter) add(s *sheet, from, to int) {
 		}
 		s.lines = slices.Grow(s.lines, size+size/16)
 	}
-	s.ends.include(c.ends, 0)
-	c.swallowed = s.swallowed
-	s.lines = c.render(s.lines)
-	switch s.swallowed = c.swallowed; {
+	c.swallowed = event{}
+	switch s.lines = c.render(s.lines); {
 	case c.bad != nil:
 		s.lines = s.lines[:begin]
 		s.reject(c.data, from, to, c.blameValue(c.bad.event, c.bad.cause.Error()))
@@ -165,7 +162,7 @@ func (c *cutter) add(s *sheet, from, to int) {
 		s.reject(c.data, from, from, &fault{from, tooLarge})
 	default:
 		s.lines = append(s.lines, '\n')
-		s.cuts = append(s.cuts, cut{from, to, len(s.lines), nil})
+		s.cuts = append(s.cuts, cut{from, to, len(s.lines), nil, c.swallowed, c.ends, 0})
 	}
 }
 

@@ -69,7 +69,8 @@ type disassembler struct {
 	longEvents      []event // for a long message, so that not every lane has as many
 	count           int64
 	warnings        [doubts]*message.Fault
-	seenEnds        [2]bool
+	firstEnds       lineEnds // has only the input's first
+	afterCRLF       bool     // carry comes after one
 }
 
 // headroom lets a short carry be put before a block.
@@ -163,6 +164,7 @@ func (l *lane) cut(turn inorder.Turn) error {
 		defer func() { l.longEvents, c.events = c.events, own }()
 	}
 	c.window = newWindow(data, l.last, c.margin)
+	c.afterCRLF = l.afterCRLF
 	pos, err := l.readHeader()
 	if err == nil && l.header == nil {
 		pos, err = l.readBody(pos, turn)
@@ -176,7 +178,7 @@ func (l *lane) cut(turn inorder.Turn) error {
 	l.origin = l.places.position(pos)
 	l.lineEnd = l.places.lineEnd
 	if pos > 0 {
-		l.carry = append(l.carry, data[pos:]...)
+		l.carry, l.afterCRLF = append(l.carry, data[pos:]...), c.followsCRLF(pos)
 	} else if l.carry = data; len(data) <= len(l.buffer) {
 		l.carry = slices.Clone(data)
 	}
@@ -210,15 +212,8 @@ func (l *lane) join() (data []byte) {
 	}
 	for i := range l.guess.cuts {
 		c := &l.guess.cuts[i]
-		if c.from, c.to = c.from+n, c.to+n; c.fault != nil {
+		if c.from, c.to, c.moved = c.from+n, c.to+n, int32(n); c.fault != nil {
 			c.fault.at += n
-		}
-	}
-	l.guess.swallowed.from += int32(n)
-	l.guess.swallowed.to += int32(n)
-	for i, at := range l.guess.ends {
-		if at > 0 {
-			l.guess.ends[i] += n
 		}
 	}
 	return data
@@ -241,22 +236,28 @@ func (l *lane) tally() {
 	} else if n = len(own); n > 16 {
 		l.resize(own[n-1].to-own[0].from, l.own.size())
 	}
-	e, ends := l.own.swallowed, l.own.ends
-	if len(guessed) > 0 {
-		if ends.include(l.guess.ends, guessed[0].from); e.pc == 0 && int(l.guess.swallowed.from) >= guessed[0].from {
-			e = l.guess.swallowed
+	l.noteDoubts(own)
+	l.noteDoubts(guessed)
+}
+
+// noteDoubts looks for the first of each kind.
+func (l *lane) noteDoubts(cuts []cut) {
+	for i := range cuts {
+		c := &cuts[i]
+		if e := c.swallowed; e.pc != 0 && l.warnings[swallowDoubt] == nil {
+			e.from, e.to = e.from+c.moved, e.to+c.moved
+			l.warn(swallowDoubt, l.cutter.swallowWarning(e))
+		}
+		if l.firstEnds == (lineEnds{}) {
+			l.firstEnds = c.ends.earliest()
+		}
+		for spelling, at := range c.ends {
+			if at > 0 && l.firstEnds[spelling] == 0 && l.warnings[lineEndDoubt] == nil {
+				l.warn(lineEndDoubt, &fault{int(at+c.moved) - 1, "this line ends unlike those before it, and was taken as a line all the same; " +
+					"if the break is part of a value, have the value wrapped, or use --exact-line-breaks"})
+			}
 		}
 	}
-	if e.pc != 0 && l.warnings[swallowDoubt] == nil {
-		l.warn(swallowDoubt, l.cutter.swallowWarning(e))
-	}
-	for i, at := range ends {
-		if other := ends[1-i]; at > 0 && !l.seenEnds[i] && (l.seenEnds[1-i] || 0 < other && other < at) {
-			l.warn(lineEndDoubt, &fault{at - 1, "this line ends unlike those before it, and was taken as a line all the same; " +
-				"if the break is part of a value, have the value wrapped, or use --exact-line-breaks"})
-		}
-	}
-	l.seenEnds = [2]bool{l.seenEnds[0] || ends[0] > 0, l.seenEnds[1] || ends[1] > 0}
 }
 
 func (l *lane) warn(doubt int, f *fault) {

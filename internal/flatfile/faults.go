@@ -197,9 +197,9 @@ func (d *diagnosis) delimiterAdvice(ended bool) string {
 	return "correct the line, or add to the schema what it holds"
 }
 
-// endsOddly reports whether the miss is at a bare LF, in a file of CR LF.
+// endsOddly reports whether the miss is at a bare line break, in a file of CR LF.
 func (d *diagnosis) endsOddly() bool {
-	return d.data[d.at] == '\n' && bytes.HasSuffix(d.data[:d.lineStart], []byte("\r\n"))
+	return isBreak(d.data[d.at]) && lineEndAt(d.data, d.at) != crlf && d.followsCRLF(d.at)
 }
 
 // Separators are those that files commonly have.

@@ -13,8 +13,10 @@ type window struct {
 	end int
 	// horizon is the first place at which a verdict might change with more input. It is past the data if there is none.
 	horizon int
-	// crlf is the first CR LF after crlfFrom, or else the last byte.
-	crlfFrom, crlf int
+	// sightings are of what outranks each bare line break.
+	sightings [crlf]sighting
+	// afterCRLF is set if the data is known to come after one.
+	afterCRLF bool
 }
 
 func newWindow(data []byte, final bool, margin int) window {
@@ -101,17 +103,6 @@ type matcher struct {
 	trace   []event
 }
 
-// lineEnds are the places after the first line that ends in LF alone, and after the first that does not, or zero.
-type lineEnds [2]int
-
-func (e *lineEnds) include(later lineEnds, from int) {
-	for i, at := range later {
-		if e[i] == 0 && at > from {
-			e[i] = at
-		}
-	}
-}
-
 // A miss is the furthest that any attempt got before it failed.
 type miss struct {
 	at int
@@ -162,7 +153,7 @@ func (m *matcher) match(start int) (end int, v verdict) {
 			if o.code == opInfix && !begun {
 				break
 			}
-			if next = o.token.match(data, pos); next < 0 || o.skipsBlank || o.rivals != nil {
+			if next = o.token.match(data, pos); next < 0 || o.skipsBlank || o.token.loose || o.rivals != nil {
 				next = m.finishToken(o, pc, pos, next)
 			}
 		case opVacant:
@@ -222,12 +213,9 @@ func (m *matcher) finishToken(o *op, pc int32, pos, next int) int {
 		m.note(pc, pos)
 		return -1
 	}
-	if o.token.loose && pos < m.end {
-		kind := 1
-		if m.data[next-1] == '\n' && (next < 2 || m.data[next-2] != '\r') {
-			kind = 0
-		}
-		m.ends[kind] = cmp.Or(m.ends[kind], next)
+	if o.token.loose && pos < m.end && isBreak(m.data[next-1]) {
+		first := &m.ends[lineEndAt(m.data, next-1)]
+		*first = cmp.Or(*first, int32(next))
 	}
 	if o.skipsBlank {
 		return m.skipBlank(next, o.skipsSpaces)

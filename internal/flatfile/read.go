@@ -54,6 +54,7 @@ func (l *lane) readBody(pos int, turn inorder.Turn) (int, error) {
 		t.window = c.window
 		if trailerAt = t.findTrailer(c, pos); trailerAt >= 0 {
 			c.window = newWindow(c.data[:trailerAt], true, 0)
+			c.afterCRLF = l.afterCRLF
 		}
 	}
 	pos, err := l.readMessages(pos, l.last && t != nil && trailerAt < 0, turn)

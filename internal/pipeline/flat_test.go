@@ -146,18 +146,14 @@ func TestTornLinesAreFoundHoweverTheWorkIsShared(t *testing.T) {
 	testkit.Seeds(t, 60, func(t *testing.T, r testkit.Random) {
 		var text strings.Builder
 		for range 100 {
-			text.WriteString(r.Pick("a,b", "a,b", "a,b,c", "a", "", "a,"+strings.Repeat("long ", 400+r.IntN(20))) + r.Pick("\r\n", "\r\n", "\n"))
+			text.WriteString(r.Pick("a,b", "a,b", "a,b,c", "a,b,c,d", "a", "", "a,"+strings.Repeat("long ", 400+r.IntN(20))) + r.Pick("\r\n", "\r\n", "\r\n", "\n", "\r"))
 		}
+		text.WriteString(r.Pick("", "a,b"))
 		var got [2]string
 		for i, how := range []scan.Sharing{{Cores: 1}, {Cores: 3, Block: 20 + r.IntN(3000)}} {
 			st.Sharing = how
 			records, faults, err := parseFlat(t, st, text.String())
-			got[i] = fmt.Sprint(records, err)
-			for _, fault := range faults {
-				if where, _, _ := strings.Cut(fault, ";"); strings.Contains(where, ": record ") { // advice and warnings go by the lines at hand
-					got[i] += where
-				}
-			}
+			got[i] = fmt.Sprint(records, faults, err)
 		}
 		if got[0] != got[1] {
 			t.Errorf("on one core: %s\nshared: %s", got[0], got[1])
