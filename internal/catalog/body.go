@@ -21,12 +21,12 @@ func (b *builder) body(s *Spec, src xsd.Source) {
 		return
 	}
 	path.adopt(src.Schema, s.Element)
-	s.Envelope, s.Body, s.Declared, s.header = true, path, map[tree.Name]*Spec{}, map[tree.Name]bool{}
+	s.Envelope, s.Body, s.Declared = true, path, map[tree.Name]*Spec{}
+	s.findHeader()
 	declarations := path.Declarations(s.Element)
 	if len(declarations) < len(path) {
 		return
 	}
-	s.noteHeader(s.Element, declarations[len(path)-1].Element, map[*xsd.Type]bool{})
 	children := declarations[len(path)-1].Element.Type.Children()
 	misaimed := tooLow(declarations, children) || tooHigh(children)
 	for _, child := range children {
@@ -37,6 +37,16 @@ func (b *builder) body(s *Spec, src xsd.Source) {
 			s.Declared[child.Element.Name] = b.spec(child.Element)
 		}
 	}
+}
+
+// findHeader notes what the root declares outside its body.
+func (s *Spec) findHeader() {
+	var body *xsd.Element
+	if declarations := s.Body.Declarations(s.Element); len(declarations) == len(s.Body) {
+		body = declarations[len(s.Body)-1].Element
+	}
+	s.header = map[tree.Name]bool{}
+	s.noteHeader(s.Element, body, map[*xsd.Type]bool{})
 }
 
 func (s *Spec) noteHeader(e, body *xsd.Element, seen map[*xsd.Type]bool) {

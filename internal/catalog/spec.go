@@ -70,7 +70,8 @@ type Step struct {
 func At(body Path, root *Spec, messageType string) *Spec {
 	s := &Spec{Type: messageType, Envelope: true, AnyRecord: true, Body: body, BodyXPath: body.String()}
 	if root != nil {
-		s.Element, s.Fields, s.Queries, s.header = root.Element, root.Fields, root.Queries, root.header
+		s.Element, s.Fields, s.Queries = root.Element, root.Fields, root.Queries
+		s.findHeader()
 	}
 	s.compileSteps()
 	return s
@@ -82,6 +83,9 @@ func (s *Spec) LooksLikeRecord(name tree.Name, own *Spec) bool {
 	secondBody := len(s.Body) > 1 && name.Local == s.Body[len(s.Body)-1].Name.Local
 	return !s.header[name] && (own != nil || secondBody)
 }
+
+// IsForeign reports whether this envelope has a schema, which has no such element outside its body.
+func (s *Spec) IsForeign(name tree.Name) bool { return s.header != nil && !s.header[name] }
 
 // DescribeBody names an envelope's body path and where it comes from, for a message.
 func (s *Spec) DescribeBody() string {

@@ -45,20 +45,6 @@ func Input(opts *envelope.Options, o *outline.Outline) []Finding {
 	return d.findings
 }
 
-// Omissions returns the findings for what a split of the named input left out.
-func Omissions(source string, o envelope.Omissions) []Finding {
-	var d diagnosis
-	if o.CData > 0 {
-		d.add(Warning, fmt.Sprintf("CDATA sections that stand between records are left out, and %s has %d; "+
-			"move their text into a record to keep it", source, o.CData))
-	}
-	if o.Strays > 0 {
-		d.add(Loss, fmt.Sprintf("elements that stand outside the body are left out, and %s has %d that look like records or a body, "+
-			"the first being %s; move them into the body, or declare them as part of the envelope", source, o.Strays, o.Stray))
-	}
-	return d.findings
-}
-
 type diagnosis struct {
 	opts     *envelope.Options
 	findings []Finding

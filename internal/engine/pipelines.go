@@ -17,7 +17,7 @@ import (
 func (c *compiler) stages(p *config.ReceivePipeline, maps *mapper.Set) pipeline.Stages {
 	st := pipeline.Stages{
 		Flat:  pipeline.FlatFile{Frames: c.frames(&p.Place, p.Frames), PreserveHeader: p.PreserveHeader, ExactLineBreaks: p.ExactLineBreaks},
-		Batch: c.loadMap(p.MapBatch), Options: c.disassembler(p), Maps: maps, RefuseStrays: true,
+		Batch: c.loadMap(p.MapBatch), Options: c.disassembler(p), Maps: maps,
 	}
 	var err error
 	st.GroupBy, err = group.Fields(c.Catalog, p.GroupBy)

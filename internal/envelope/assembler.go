@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -44,6 +45,9 @@ type Assembler struct {
 
 	warnings []string
 	conflict bool
+	// given are the places of the values at hand, and own says which properties a type of record holds in its body.
+	given message.Places
+	own   map[string]map[*message.Property]bool
 }
 
 // building is an envelope being written.
@@ -51,12 +55,13 @@ type building struct {
 	spec   *catalog.Spec
 	source *message.Envelope // that the record came out of, if it says
 	values []message.Value
+	places message.Places
 	tail   []byte
 }
 
 // NewAssembler returns an assembler that writes to w. Close or Abandon it.
 func NewAssembler(w io.Writer, opts AssembleOptions) *Assembler {
-	a := &Assembler{opts: opts, out: bufio.NewWriterSize(w, 32<<10)}
+	a := &Assembler{opts: opts, out: bufio.NewWriterSize(w, 32<<10), own: map[string]map[*message.Property]bool{}}
 	if a.body = a.out; opts.Count != nil {
 		a.body = &a.waiting
 	}
@@ -70,6 +75,9 @@ func (a *Assembler) Add(c *message.Chunk) error {
 		r := &c.Records[i]
 		a.records++
 		if err := a.want(r); err != nil {
+			return err
+		}
+		if err := a.checkHeader(r); err != nil {
 			return err
 		}
 		if keep := a.stillOpen(r); keep < len(a.open) || keep < len(a.wanted) {
@@ -128,11 +136,12 @@ func (a *Assembler) want(r *message.Record) error {
 
 // stillOpen counts the open envelopes that r belongs in. The outermost always is one.
 func (a *Assembler) stillOpen(r *message.Record) int {
-	for i := range min(len(a.open), len(a.wanted)) {
+	for i := 1; i < min(len(a.open), len(a.wanted)); i++ {
 		open, wanted := &a.open[i], &a.wanted[i]
-		if i == 0 {
-			a.checkHeader(r)
-		} else if open.spec != wanted.spec || open.first() != wanted.first() || a.differs(open, wanted, r) != nil {
+		if open.spec != wanted.spec || open.first() != wanted.first() {
+			return i
+		}
+		for range a.differences(open, wanted, r) {
 			return i
 		}
 	}
@@ -146,29 +155,61 @@ func (b *building) first() int64 {
 	return b.source.First
 }
 
-func (a *Assembler) checkHeader(r *message.Record) {
-	if a.conflict {
-		return
+// checkHeader refuses a record with a value that would be lost, as the header has taken another from the first.
+func (a *Assembler) checkHeader(r *message.Record) error {
+	if len(a.open) == 0 {
+		return nil
 	}
-	if v := a.differs(&a.open[0], &a.wanted[0], r); v != nil {
-		a.conflict = true
-		a.warnings = append(a.warnings, fmt.Sprintf("record %d has %s=%q, which is not what the header took from the first record; "+
-			"join each batch on its own, or choose the value with --set", a.records, v.Property.Key, scan.Clip(v.Text)))
-	}
-}
-
-// differs returns a value of r's that is not the one in an open envelope's header.
-func (a *Assembler) differs(open, wanted *building, r *message.Record) *message.Value {
-	for _, p := range open.spec.Properties {
-		if v := a.value(p, wanted.source, r); v != nil && p != a.opts.Count {
-			if j := message.Index(open.values, p); j < 0 || !bytes.Equal(open.values[j].Text, v.Text) {
-				return v
-			}
+	for v := range a.differences(&a.open[0], &a.wanted[0], r) {
+		kept := a.wanted[0].source == nil && a.holds(r.Type, v.Property)
+		if kept && a.conflict {
+			continue
 		}
+		text := fmt.Sprintf("record %d has %s=%q, which is not what the header took from the first record; "+
+			"join each batch on its own, or choose the value with --set or --count", a.records, v.Property.Key, scan.Clip(v.Text))
+		if !kept {
+			return errors.New(text)
+		}
+		a.conflict, a.warnings = true, append(a.warnings, text)
 	}
 	return nil
 }
 
+// holds reports whether records of a type have a field of their own for p.
+func (a *Assembler) holds(messageType string, p *message.Property) bool {
+	own, known := a.own[messageType]
+	if !known {
+		spec, _ := a.opts.Catalog.Lookup(message.Root(messageType), a.open[0].spec)
+		if spec == nil {
+			return false
+		}
+		own = map[*message.Property]bool{}
+		for _, p := range spec.Properties {
+			own[p] = true
+		}
+		a.own[messageType] = own
+	}
+	return own[p]
+}
+
+// differences yields the values of r's that are not those in an open envelope's header.
+func (a *Assembler) differences(open, wanted *building, r *message.Record) iter.Seq[*message.Value] {
+	return func(yield func(*message.Value) bool) {
+		if wanted.source != nil && wanted.source == open.source {
+			return
+		}
+		a.given.Reset()
+		for _, p := range open.spec.Properties {
+			if v := a.value(p, wanted.source, r); v != nil && p != a.opts.Count {
+				if j := open.places.Index(open.values, p); (j < 0 || !bytes.Equal(open.values[j].Text, v.Text)) && !yield(v) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// value returns what p should be in an envelope around r. Reset given between records.
 func (a *Assembler) value(p *message.Property, source *message.Envelope, r *message.Record) *message.Value {
 	values := r.Values
 	if source != nil {
@@ -177,7 +218,7 @@ func (a *Assembler) value(p *message.Property, source *message.Envelope, r *mess
 	if i := message.Index(a.opts.Set, p); i >= 0 {
 		return &a.opts.Set[i]
 	}
-	if i := message.Index(values, p); i >= 0 {
+	if i := a.given.Index(values, p); i >= 0 {
 		return &values[i]
 	}
 	return nil
@@ -199,8 +240,9 @@ func (a *Assembler) reopen(keep int, r *message.Record) error {
 				b.values = append(b.values, v)
 			}
 		}
+		a.given.Reset()
 		for _, p := range b.spec.Properties {
-			if v := a.value(p, b.source, r); v != nil && message.Index(b.values, p) < 0 {
+			if v := a.value(p, b.source, r); v != nil && b.places.Index(b.values, p) < 0 {
 				b.values = append(b.values, message.Value{Property: v.Property, Text: bytes.Clone(v.Text)})
 			}
 		}

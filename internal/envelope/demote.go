@@ -24,6 +24,7 @@ func NewDemoter(opts Options) *Demoter {
 func (d *Demoter) Add(out *message.Builder, body []byte, context []message.Value, envelope *message.Envelope) error {
 	w := d.walker
 	w.givenEnvelope = envelope
+	w.givenPlaces.Reset()
 	if w.given = context; len(context) == 0 {
 		w.given = nil
 	}
@@ -34,6 +35,7 @@ func (d *Demoter) Add(out *message.Builder, body []byte, context []message.Value
 // demoter is the walker's state for filling in a record from a given context.
 type demoter struct {
 	given         []message.Value
+	givenPlaces   message.Places
 	givenEnvelope *message.Envelope
 	blanks        []blank
 
@@ -53,7 +55,7 @@ func (d *demoter) noteStartTag(s *scan.Scanner) {
 }
 
 func (d *demoter) noteBlank(p *message.Property, selfClosed bool) {
-	i := message.Index(d.given, p)
+	i := d.givenPlaces.Index(d.given, p)
 	if i < 0 || len(d.given[i].Text) == 0 || len(d.blanks) > 0 && d.blanks[len(d.blanks)-1].to == d.tagEnd {
 		return
 	}

@@ -3,7 +3,6 @@
 package envelope
 
 import (
-	"cmp"
 	"io"
 
 	"github.com/sheaf-engine/sheaf/internal/catalog"
@@ -43,21 +42,6 @@ func (o *Options) scanning() scan.Options {
 type Summary struct {
 	// Records includes the Rejected.
 	Records, Rejected int64
-	Omissions
-}
-
-// Omissions counts what BizTalk drops without a word, though it may be data.
-type Omissions struct {
-	// CData counts sections that stood between records.
-	CData int64
-	// Strays counts elements that look like records but stood outside a body.
-	Strays int64
-	// Stray is the message type of the first.
-	Stray string
-}
-
-func (o *Omissions) add(later Omissions) {
-	o.CData, o.Strays, o.Stray = o.CData+later.CData, o.Strays+later.Strays, cmp.Or(o.Stray, later.Stray)
 }
 
 // Disassemble splits the UTF-8 in text. It calls newSink once for each worker.
@@ -68,7 +52,10 @@ func Disassemble(text io.Reader, opts Options, newSink func() message.Sink) (Sum
 	err := scan.Run(text, opts.scanning(), opts.Sharing, func() scan.Lane[place] {
 		return &lane{disassembler: d, sink: newSink()}
 	})
-	return Summary{d.walker.count, d.rejected, d.walker.omitted}, err
+	if err == nil && d.walker.strays.count > 0 {
+		err = d.walker.strays.fault()
+	}
+	return Summary{d.walker.count, d.rejected}, err
 }
 
 // disassembler is the state of the true document, which one lane has at a time.
@@ -106,7 +93,7 @@ type lane struct {
 // A guess is what a fork found, numbered and located from the start of its run.
 type guess struct {
 	from, to  message.Mark
-	omitted   Omissions
+	strays    strays
 	envelopes []*message.Envelope
 }
 
@@ -166,7 +153,8 @@ func (l *lane) Accept(number int, at place, start scan.Position) bool {
 	g := &l.guesses[number]
 	c, before := l.guessed.Chunk(g.from, g.to, 0), w.count
 	w.count += int64(len(c.Records))
-	w.omitted.add(g.omitted)
+	g.strays.at = start.Add(g.strays.at)
+	w.strays.add(g.strays)
 	w.levels[len(w.levels)-1].hasChild = true
 	for i := 0; c.Rejected > 0 && i < len(c.Records); i++ {
 		if f := c.Records[i].Fault; f != nil {

@@ -1,6 +1,8 @@
 package envelope
 
 import (
+	"slices"
+
 	"github.com/sheaf-engine/sheaf/internal/catalog"
 	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
@@ -35,7 +37,7 @@ func (p *promoter) reset() {
 
 func (w *walker) wanted(at watch) bool {
 	fields := w.scopes[at.scope].fields
-	for _, field := range at.step.FieldsBelow {
+	for _, field := range slices.Backward(at.step.FieldsBelow) { // the last is likeliest to be still to come
 		if !fields[field].found {
 			return true
 		}
@@ -58,6 +60,33 @@ func attributePasses(t *catalog.Test, s *scan.Scanner, i int) bool {
 // findAttribute returns the first attribute of the current start tag that passes t, or -1.
 func findAttribute(t *catalog.Test, s *scan.Scanner) int {
 	for i := range s.NumAttrs() {
+		if attributePasses(t, s, i) {
+			return i
+		}
+	}
+	return -1
+}
+
+// An attributeFinder is findAttribute for one start tag, of which many attributes may be wanted.
+type attributeFinder struct {
+	many  bool
+	named map[string][]int
+}
+
+const fewAttributes = 64
+
+func (f *attributeFinder) find(t *catalog.Test, s *scan.Scanner) int {
+	if !f.many || t.AnyLocal {
+		return findAttribute(t, s)
+	}
+	if f.named == nil {
+		f.named = make(map[string][]int, s.NumAttrs())
+		for i := range s.NumAttrs() {
+			name := string(s.AttrLocal(i))
+			f.named[name] = append(f.named[name], i)
+		}
+	}
+	for _, i := range f.named[t.Name.Local] {
 		if attributePasses(t, s, i) {
 			return i
 		}
@@ -126,8 +155,9 @@ func (w *walker) enter(s *scan.Scanner, step *catalog.Step, n int) error {
 		w.levels[len(w.levels)-1].body = true
 		w.scopes[n].bodies++
 	}
+	attributes := attributeFinder{many: len(step.Attributes) > fewAttributes}
 	for _, attribute := range step.Attributes {
-		if err := w.promoteAttribute(s, attribute, n); err != nil {
+		if err := w.promoteAttribute(s, attribute, attributes.find(&attribute.Test, s), n); err != nil {
 			return err
 		}
 	}
@@ -160,8 +190,8 @@ func nilAttribute(s *scan.Scanner) []byte {
 	return nil
 }
 
-func (w *walker) promoteAttribute(s *scan.Scanner, step *catalog.Step, n int) error {
-	sc, i := &w.scopes[n], findAttribute(&step.Test, s)
+func (w *walker) promoteAttribute(s *scan.Scanner, step *catalog.Step, i, n int) error {
+	sc := &w.scopes[n]
 	for _, field := range step.Fields {
 		switch fallback := sc.spec.Fields[field].Default; {
 		case i >= 0:

@@ -55,6 +55,7 @@ func (sc *scope) askRecord(body []byte, values []message.Value) ([]message.Value
 }
 
 func (k *sketch) ask(queries []catalog.Query, values []message.Value) ([]message.Value, error) {
+	var places message.Places
 	for _, q := range queries {
 		v, err := k.context.Evaluate(q.Expr, &k.doc)
 		if err != nil {
@@ -67,7 +68,7 @@ func (k *sketch) ask(queries []catalog.Query, values []message.Value) ([]message
 		if err := q.Property.Check(text); err != nil {
 			return values, err
 		}
-		values = addValue(values, q.Property, text)
+		values = addValue(values, &places, q.Property, text)
 	}
 	return values, nil
 }

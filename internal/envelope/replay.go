@@ -136,8 +136,8 @@ func (m *bodyShapes) Element(s *scan.Scanner, parent *label) (l *label, capture,
 }
 
 func usesDefault(spec *catalog.Spec, attribute *catalog.Step, s *scan.Scanner) bool {
-	return findAttribute(&attribute.Test, s) < 0 &&
-		slices.ContainsFunc(attribute.Fields, func(field int) bool { return spec.Fields[field].Default != nil })
+	return slices.ContainsFunc(attribute.Fields, func(field int) bool { return spec.Fields[field].Default != nil }) &&
+		findAttribute(&attribute.Test, s) < 0
 }
 
 func (m *bodyShapes) Attribute(s *scan.Scanner, element *label, i int) (l *label, capture bool) {

@@ -17,6 +17,7 @@ type scope struct {
 	fields  []field // for each of spec.Fields
 	pending int
 	text    []byte
+	places  message.Places // of its values
 
 	validator  *valid.Validator
 	validating bool
@@ -74,7 +75,7 @@ func (sc *scope) promote(field int, text []byte) error {
 		}
 	}
 	if sc.envelope != nil {
-		sc.envelope.Values = addValue(sc.envelope.Values, p, bytes.Clone(text))
+		sc.envelope.Values = addValue(sc.envelope.Values, &sc.places, p, bytes.Clone(text))
 	}
 	f := &sc.fields[field]
 	f.valued, f.from, f.to = true, from, from+len(text)
@@ -82,8 +83,8 @@ func (sc *scope) promote(field int, text []byte) error {
 }
 
 // addValue adds a value for p, unless it already has one that is not empty.
-func addValue(values []message.Value, p *message.Property, text []byte) []message.Value {
-	i := message.Index(values, p)
+func addValue(values []message.Value, places *message.Places, p *message.Property, text []byte) []message.Value {
+	i := places.Index(values, p)
 	if i < 0 {
 		i, values = len(values), append(values, message.Value{})
 	}
@@ -101,6 +102,7 @@ func (w *walker) openScope(spec *catalog.Spec) *scope {
 	sc := &w.scopes[len(w.scopes)-1]
 	sc.spec, sc.pending, sc.bodies, sc.envelope = spec, len(spec.Fields), 0, nil
 	sc.fields, sc.text, sc.validating = sc.fields[:0], sc.text[:0], false
+	sc.places.Reset()
 	for range spec.Fields {
 		sc.fields = append(sc.fields, field{})
 	}

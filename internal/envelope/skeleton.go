@@ -27,7 +27,9 @@ type node struct {
 	name     tree.Name
 	decl     *xsd.Element // nil under a wildcard
 	children []*node
+	named    map[tree.Name]*node // its children
 	attrs    []tree.Attr
+	hasAttr  map[tree.Name]bool
 	value    *string
 	body     bool
 	written  bool
@@ -44,11 +46,15 @@ func buildSkeleton(spec *catalog.Spec, values []message.Value) (skeleton, error)
 			spec.Element.Where(), spec.Type, spec.BodyXPath)
 	}
 	body.body = true
+	paths := map[*message.Property][]catalog.Path{}
+	for _, f := range spec.Fields {
+		if f.Default == nil || !f.Default.Fixed {
+			paths[f.Property] = append(paths[f.Property], f.Path)
+		}
+	}
 	for _, v := range values { // one node may feed several properties, and takes the first value
-		for _, f := range spec.Fields {
-			if f.Property == v.Property && (f.Default == nil || !f.Default.Fixed) {
-				root.demote(f.Path, string(v.Text))
-			}
+		for _, path := range paths[v.Property] {
+			root.demote(path, string(v.Text))
 		}
 	}
 	var w skeletonWriter
@@ -79,21 +85,21 @@ func (n *node) reach(path catalog.Path) *node {
 		if n.body || next.name.Local == "" || t.Position > 1 && !t.OfAll {
 			return nil
 		}
-		if known := n.child(next.name); known != nil {
+		if known := n.named[next.name]; known != nil {
 			next = known
 		} else {
-			n.children = append(n.children, next)
+			n.adopt(next)
 		}
 		n = next
 	}
 	return n
 }
 
-func (n *node) child(name tree.Name) *node {
-	if i := slices.IndexFunc(n.children, func(c *node) bool { return c.name == name }); i >= 0 {
-		return n.children[i]
+func (n *node) adopt(child *node) {
+	if n.named == nil {
+		n.named = map[tree.Name]*node{}
 	}
-	return nil
+	n.children, n.named[child.name] = append(n.children, child), child
 }
 
 func (n *node) demote(path catalog.Path, value string) {
@@ -108,13 +114,16 @@ func (n *node) demote(path catalog.Path, value string) {
 	if declarations := path.Declarations(n.decl); len(declarations) == len(path) {
 		name = declarations[len(path)-1].Attribute.Name
 	}
-	if owner := n.reach(path[:len(path)-1]); owner != nil && name.Local != "" && !owner.hasAttr(name) {
-		owner.attrs = append(owner.attrs, tree.Attr{Name: name, Value: value})
+	if owner := n.reach(path[:len(path)-1]); owner != nil && name.Local != "" && !owner.hasAttr[name] {
+		owner.addAttr(name, value)
 	}
 }
 
-func (n *node) hasAttr(name tree.Name) bool {
-	return slices.ContainsFunc(n.attrs, func(a tree.Attr) bool { return a.Name == name })
+func (n *node) addAttr(name tree.Name, value string) {
+	if n.hasAttr == nil {
+		n.hasAttr = map[tree.Name]bool{}
+	}
+	n.attrs, n.hasAttr[name] = append(n.attrs, tree.Attr{Name: name, Value: value}), true
 }
 
 type skeletonWriter struct {
@@ -177,11 +186,12 @@ func (w *skeletonWriter) element(n *node, path string) {
 func (w *skeletonWriter) complete(n *node, path string) {
 	for _, a := range n.decl.Type.AllAttributes() {
 		switch {
-		case n.hasAttr(a.Name):
+		case n.hasAttr[a.Name]:
 		case a.Default != nil:
-			n.attrs = append(n.attrs, tree.Attr{Name: a.Name, Value: a.Default.Value})
+			n.addAttr(a.Name, a.Default.Value)
 		case a.Required:
-			n.attrs, w.blank = append(n.attrs, tree.Attr{Name: a.Name}), append(w.blank, path+"/@"+a.Name.Local)
+			n.addAttr(a.Name, "")
+			w.blank = append(w.blank, path+"/@"+a.Name.Local)
 		}
 	}
 	switch {
@@ -205,7 +215,7 @@ func (w *skeletonWriter) particle(p *xsd.Particle, parent *node, path string) {
 		w.undeclared(parent, path)
 	case p.Element != nil:
 		times := p.Min
-		if n := parent.child(p.Element.Name); n != nil && !n.written {
+		if n := parent.named[p.Element.Name]; n != nil && !n.written {
 			w.element(n, path)
 			times--
 		} else if p.Element.Default != nil {
@@ -235,7 +245,7 @@ func (w *skeletonWriter) awaits(p *xsd.Particle, parent *node) bool {
 		return false
 	}
 	if p.Element != nil {
-		n := parent.child(p.Element.Name)
+		n := parent.named[p.Element.Name]
 		return n != nil && !n.written
 	}
 	return slices.ContainsFunc(p.Group.Particles, func(m *xsd.Particle) bool { return w.awaits(m, parent) })

@@ -38,7 +38,7 @@ type walker struct {
 	loose   looseText
 	ahead   []byte // processing instructions before a root element
 	count   int64
-	omitted Omissions
+	strays  strays
 
 	guessing  bool
 	reached   guess
@@ -50,7 +50,7 @@ type level struct {
 	body              bool // its children are records or envelopes
 	root              bool // it opened the innermost scope
 	hasChild          bool
-	hasCData          bool
+	foreign           bool // it stands in an envelope whose schema does not declare it
 }
 
 type openRecord struct {
@@ -72,7 +72,7 @@ func (w *walker) reset() {
 	w.levels, w.scopes, w.skipTo = append(w.levels[:0], level{body: true}), w.scopes[:0], -1
 	w.promoter.reset()
 	w.record.open, w.loose, w.ahead = false, looseText{raw: w.loose.raw[:0]}, w.ahead[:0]
-	w.count, w.omitted, w.envelopes, w.answers = 0, Omissions{}, nil, w.answers[:0]
+	w.count, w.strays, w.envelopes, w.answers = 0, strays{}, nil, w.answers[:0]
 }
 
 // assume starts a guess between the children of an envelope's body.
@@ -177,7 +177,7 @@ func (w *walker) walk(s *scan.Scanner, marks *scan.Marks[place]) (full bool, err
 				return true, nil
 			}
 		case scan.Text, scan.CData:
-			err = w.characters(s, k)
+			err = w.characters(s)
 		case scan.ProcInst:
 			if s.Depth() == 0 && len(w.ahead) < w.maxSize {
 				w.ahead = append(w.ahead, s.Raw()...)
@@ -237,11 +237,11 @@ func (w *walker) start(s *scan.Scanner, marks *scan.Marks[place]) error {
 		}
 	}
 	if len(w.captures) == 0 && !w.finishedWithRecord() && len(w.watches) == to && !w.levels[n].body {
-		if !w.sketching() {
-			w.skipTo = s.Depth() - 1
+		if !w.record.open && !inBody && (from < to || w.levels[n-1].foreign || !w.sketching()) {
+			w.levels[n].foreign = w.noteStray(s)
 		}
-		if !w.record.open && !inBody && (from < to || !w.sketching()) {
-			w.noteStray(s)
+		if !w.sketching() && !w.levels[n].foreign {
+			w.skipTo = s.Depth() - 1
 		}
 	}
 	return nil
@@ -303,10 +303,6 @@ func (w *walker) end(s *scan.Scanner) error {
 		}
 	}
 	w.levels, w.watches = w.levels[:len(w.levels)-1], w.watches[:top.watches]
-	if top.hasCData && !top.hasChild {
-		return w.fault(s.Position(), "expected records in the body but found only a CDATA section; "+
-			"XML that is wrapped in CDATA must be unwrapped before it can be split")
-	}
 	var err error
 	switch {
 	case !top.root:
@@ -328,7 +324,7 @@ func (w *walker) end(s *scan.Scanner) error {
 // boundary notes how far a guess has got, after n more children of a body.
 func (w *walker) boundary(s *scan.Scanner, n int) {
 	if w.guessing && len(w.levels) == 1 && s.Boundary(n) {
-		w.reached.to, w.reached.omitted = w.out.Mark(), w.omitted
+		w.reached.to, w.reached.strays = w.out.Mark(), w.strays
 	}
 }
 
@@ -364,15 +360,15 @@ func (w *walker) add(lines []byte, messageType string, fault *message.Fault) {
 	w.scopes, w.values = w.scopes[:len(w.scopes)-1], w.values[:0]
 	for i := range sc.fields { // in the schema's order, however they were found
 		if f := &sc.fields[i]; f.valued {
-			w.values = addValue(w.values, sc.spec.Fields[i].Property, sc.text[f.from:f.to])
+			w.values = addValue(w.values, &sc.places, sc.spec.Fields[i].Property, sc.text[f.from:f.to])
 		}
 	}
 	for _, v := range w.answers {
-		w.values = addValue(w.values, v.Property, v.Text)
+		w.values = addValue(w.values, &sc.places, v.Property, v.Text)
 	}
 	w.answers = w.answers[:0]
 	for _, v := range w.given {
-		w.values = addValue(w.values, v.Property, v.Text)
+		w.values = addValue(w.values, &sc.places, v.Property, v.Text)
 	}
 	w.out.Add(lines, messageType, w.values, w.envelope(), fault)
 	w.count++

@@ -40,6 +40,7 @@ type Gatherer struct {
 
 	mu         sync.Mutex
 	properties []*message.Property
+	numbered   map[*message.Property]int
 
 	// Only the worker whose turn it is uses these.
 	ranks           seen.Set
@@ -51,7 +52,7 @@ type Gatherer struct {
 // New returns one.
 func New(opts Options) *Gatherer {
 	opts.Memory = cmp.Or(opts.Memory, 24<<20)
-	return &Gatherer{Options: opts, byRank: spool.Sorter{Budget: opts.Memory}, byKey: spool.Sorter{Budget: opts.Memory}}
+	return &Gatherer{Options: opts, numbered: map[*message.Property]int{}, byRank: spool.Sorter{Budget: opts.Memory}, byKey: spool.Sorter{Budget: opts.Memory}}
 }
 
 // Close frees its temporary files.
@@ -172,8 +173,9 @@ func (c *collector) number(p *message.Property) int {
 	if !known {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if n = slices.Index(c.properties, p); n < 0 {
+		if n, known = c.numbered[p]; !known {
 			n, c.properties = len(c.properties), append(c.properties, p)
+			c.numbered[p] = n
 		}
 		if c.numbers == nil {
 			c.numbers = map[*message.Property]int{}

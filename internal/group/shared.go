@@ -9,6 +9,7 @@ import (
 type shared struct {
 	values []sharedValue
 	text   []byte
+	places []int // by property: one more than its place in values, or zero
 }
 
 type sharedValue struct {
@@ -16,15 +17,23 @@ type sharedValue struct {
 	disputed           bool
 }
 
-func (s *shared) reset() { s.values, s.text = s.values[:0], s.text[:0] }
+func (s *shared) reset() {
+	for _, v := range s.values {
+		s.places[v.property] = 0
+	}
+	s.values, s.text = s.values[:0], s.text[:0]
+}
 
 func (s *shared) add(property int, text []byte, disputed bool) {
-	for i := range s.values {
-		if v := &s.values[i]; v.property == property {
-			v.disputed = v.disputed || disputed || !bytes.Equal(s.text[v.from:v.to], text)
-			return
-		}
+	for len(s.places) <= property {
+		s.places = append(s.places, 0)
 	}
+	if place := s.places[property]; place > 0 {
+		v := &s.values[place-1]
+		v.disputed = v.disputed || disputed || !bytes.Equal(s.text[v.from:v.to], text)
+		return
+	}
+	s.places[property] = len(s.values) + 1
 	s.values, s.text = append(s.values, sharedValue{property, len(s.text), len(s.text) + len(text), disputed}), append(s.text, text...)
 }
 

@@ -4,7 +4,6 @@ package jsonl
 import (
 	"bytes"
 	"io"
-	"slices"
 	"strconv"
 
 	"github.com/sheaf-engine/sheaf/internal/catalog"
@@ -58,6 +57,8 @@ type encoder struct {
 	messageType string
 	envelope    *message.Envelope
 	prefix      []byte
+	promoted    []message.Value // with no text: all that the envelopes have a field for
+	places      message.Places
 	inherited   int  // where its inherited properties start
 	exact       bool // they and the type are enough to rebuild the envelope
 }
@@ -68,7 +69,7 @@ func (e *encoder) record(seq int64, r *message.Record) {
 	}
 	out := strconv.AppendInt(append(e.out, `{"seq":`...), seq, 10)
 	exact := e.exact
-	if overrides(r) {
+	if e.overrides(r) {
 		e.context, exact = r.Context(e.context[:0]), false
 		out = e.properties(append(out, e.prefix[:e.inherited]...), e.context)
 	} else {
@@ -84,7 +85,13 @@ func (e *encoder) prepare(r *message.Record) {
 	e.messageType, e.envelope = r.Type, r.Envelope
 	e.prefix = append(append(e.prefix[:0], e.source...), `,"type":`...)
 	e.prefix = append(appendString(e.prefix, []byte(r.Type)), `,"properties":{`...)
-	e.inherited = len(e.prefix)
+	e.inherited, e.promoted = len(e.prefix), e.promoted[:0]
+	e.places.Reset()
+	for envelope := r.Envelope; envelope != nil; envelope = envelope.Outer {
+		for _, p := range envelope.Promotes {
+			e.promoted = append(e.promoted, message.Value{Property: p})
+		}
+	}
 	e.context = (&message.Record{Envelope: r.Envelope}).Context(e.context[:0])
 	e.prefix = e.properties(e.prefix, e.context)
 	e.exact = r.Envelope == nil || r.Envelope.Outer == nil && e.implies(r)
@@ -106,12 +113,10 @@ func (e *encoder) implies(r *message.Record) bool {
 }
 
 // overrides reports whether a record has a property that one of its envelopes promotes too.
-func overrides(r *message.Record) bool {
+func (e *encoder) overrides(r *message.Record) bool {
 	for _, v := range r.Values {
-		for envelope := r.Envelope; envelope != nil; envelope = envelope.Outer {
-			if slices.Contains(envelope.Promotes, v.Property) {
-				return true
-			}
+		if e.places.Index(e.promoted, v.Property) >= 0 {
+			return true
 		}
 	}
 	return false

@@ -80,8 +80,9 @@ func Overlay(dst, values []Value) []Value { return merge(dst, 0, values) }
 
 func merge(dst []Value, from int, inner []Value) []Value {
 	outer := len(dst)
+	var places Places
 	for _, v := range inner {
-		if i := Index(dst[from:outer], v.Property); i < 0 {
+		if i := places.Index(dst[from:outer], v.Property); i < 0 {
 			dst = append(dst, v)
 		} else if len(v.Text) > 0 {
 			dst[from+i] = v

@@ -64,6 +64,43 @@ func Index(values []Value, p *Property) int {
 	return -1
 }
 
+// Places is Index for a list that may be long, and is only appended to. The zero value is ready.
+type Places struct {
+	of   map[*Property]int
+	read int
+}
+
+// shortList is the length up to which a search is quicker than a table.
+const shortList = 32
+
+// Index returns the place of p among values, or -1.
+func (x *Places) Index(values []Value, p *Property) int {
+	if len(values) <= shortList {
+		return Index(values, p)
+	}
+	return x.lookUp(values, p)
+}
+
+func (x *Places) lookUp(values []Value, p *Property) int {
+	if x.of == nil {
+		x.of = make(map[*Property]int, len(values))
+	}
+	for ; x.read < len(values); x.read++ {
+		if q := values[x.read].Property; x.of[q] == 0 {
+			x.of[q] = x.read + 1
+		}
+	}
+	return x.of[p] - 1
+}
+
+// Reset readies it for another list.
+func (x *Places) Reset() {
+	if x.read > 0 {
+		clear(x.of)
+		x.read = 0
+	}
+}
+
 // AppendCanonical appends the one spelling that stands for the value: true or
 // false, a numeral that is also valid JSON, a dateTime in UTC if it has a zone,
 // or else its text. No digit is rounded.

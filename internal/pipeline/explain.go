@@ -191,26 +191,30 @@ func (x *explainer) record(r *message.Record) {
 	}
 	t := TypeCount{Count: 1}
 	t.Match, _ = x.match(message.Root(r.Type), x.within)
+	from := origins(r)
 	for _, v := range r.Context(nil) {
 		p := v.Property
 		t.Properties = append(t.Properties,
-			PropertySample{p.Key, "xs:" + p.Type.Name, string(v.AppendCanonical(nil)), p.Distinguished(), origin(r, v)})
+			PropertySample{p.Key, "xs:" + p.Type.Name, string(v.AppendCanonical(nil)), p.Distinguished(), from[p]})
 	}
 	x.types[r.Type], x.Types = len(x.Types), append(x.Types, t)
 }
 
-// origin returns the type of the envelope that gave a record a value.
-func origin(r *message.Record, v message.Value) string {
-	gave := func(values []message.Value) bool {
-		i := message.Index(values, v.Property)
-		return i >= 0 && len(values[i].Text) == len(v.Text)
-	}
-	for e := r.Envelope; e != nil && !gave(r.Values); e = e.Outer {
-		if gave(e.Values) {
-			return e.Type
+// origins returns the type of the envelope that gave a record each value, or nothing for its own.
+func origins(r *message.Record) map[*message.Property]string {
+	from, filled := map[*message.Property]string{}, map[*message.Property]bool{}
+	note := func(values []message.Value, giver string) {
+		for _, v := range values {
+			if _, known := from[v.Property]; !known || !filled[v.Property] && len(v.Text) > 0 {
+				from[v.Property], filled[v.Property] = giver, len(v.Text) > 0
+			}
 		}
 	}
-	return ""
+	note(r.Values, "")
+	for e := r.Envelope; e != nil; e = e.Outer {
+		note(e.Values, e.Type)
+	}
+	return from
 }
 
 // envelope notes e and those around it, and returns its spec.

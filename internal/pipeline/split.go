@@ -151,19 +151,16 @@ func (run *splitRun) diagnose(in Input, opts *Stages, sampleSize int) {
 	}
 	if refused || run.Records == 0 {
 		sampleSize = look
-	} else if sampleSize == 0 && run.Omissions == (envelope.Omissions{}) {
+	} else if sampleSize == 0 {
 		return
 	}
 
 	s := scan.New(bytes.NewReader(run.xml.start(sampleSize)), scan.Options{MaxSize: opts.MaxRecordSize})
 	_ = run.outline.Read(s) // a sample ends anywhere
-	run.findings = slices.Concat(run.findings, diagnose.Input(&opts.Options, &run.outline), diagnose.Omissions(in.Name, run.Omissions))
+	run.findings = append(run.findings, diagnose.Input(&opts.Options, &run.outline)...)
 	lost := slices.ContainsFunc(run.findings, func(f diagnose.Finding) bool { return f.Weight == diagnose.Loss })
 	if !refused && lost && run.Records == 0 {
 		fault = &message.Fault{Source: in.Name, Cause: "the input holds data, but no record came out of it"}
-		run.err = fault
-	} else if !refused && opts.RefuseStrays && run.Strays > 0 {
-		fault = &message.Fault{Source: in.Name, Cause: "none of it was published, as a part would have been lost"}
 		run.err = fault
 	}
 	for _, f := range run.findings {

@@ -24,8 +24,6 @@ type Stages struct {
 	GroupBy []group.Field
 	// Maps map each record.
 	Maps *mapper.Set
-	// RefuseStrays makes records outside the body a fault, not a warning. It is for an input that will not be kept.
-	RefuseStrays bool
 
 	// decoded is set for the text of one rejected flat-file record, which is UTF-8 and has no header.
 	decoded bool
