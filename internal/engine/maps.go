@@ -86,15 +86,9 @@ func (s *sender) mapBatch(ctx context.Context) error {
 			return mapMessages(ctx, x, messages[i*len(messages)/workers:(i+1)*len(messages)/workers])
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	for i := range messages {
-		if adapter.KindOf(messages[i].Err) == adapter.Refused {
-			s.batch.Fail(i, messages[i].Err)
-		}
-	}
-	return nil
+	err := group.Wait()
+	s.failRefused()
+	return err
 }
 
 func mapMessages(ctx context.Context, x *mapper.Mapper, messages []adapter.Message) error {

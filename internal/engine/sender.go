@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"sort"
 	"sync"
 	"time"
@@ -225,40 +224,10 @@ func (s *sender) load(ctx context.Context, a *messagebox.Attempt) ([]messagebox.
 			return nil, err
 		}
 	}
-	for i := 0; s.port.pipeline != nil && i < len(b.Messages); i++ {
-		if err := s.assemble(context.WithoutCancel(ctx), i); err != nil {
-			return nil, err
-		}
+	if s.port.pipeline != nil {
+		return nil, s.assembleBatch(context.WithoutCancel(ctx))
 	}
 	return nil, nil
-}
-
-// assemble runs the send pipeline on one of the batch. It fails only if the store does.
-func (s *sender) assemble(ctx context.Context, i int) error {
-	m := &s.batch.Messages[i]
-	if m.Err != nil && !s.batch.Repeat {
-		return nil
-	}
-	var body []byte
-	var large *message.LargeBody
-	open := func() (io.ReadCloser, error) { return m.Open(), nil }
-	err := withReader(ctx, open, func(r io.Reader) (err error) {
-		if m.Large != nil && m.Type != "" {
-			large, err = s.port.pipeline.Stream(r, m.Large)
-		} else {
-			body, err = s.port.pipeline.Assemble(ctx, &m.Message, r)
-		}
-		return err
-	})
-	if _, unread := errors.AsType[unreadable](err); unread && !errors.Is(err, messagebox.ErrDamaged) {
-		return err
-	} else if err != nil {
-		s.batch.Fail(i, adapter.Refused.Wrap(err))
-		return nil
-	}
-	record := *m.Record
-	record.Body, m.Record, m.Large = body, &record, large
-	return nil
 }
 
 type inOrder struct {
