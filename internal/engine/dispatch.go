@@ -36,10 +36,10 @@ type dispatch struct {
 	chunk     message.Chunk
 }
 
-func (g *gatherer) dispatch(ctx context.Context, groups []*messagebox.Group) error {
+func (g *gatherer) dispatch(ctx context.Context, round *messagebox.Round) error {
 	d := &dispatch{gatherer: g, sorter: g.newSorter(), built: map[*messagebox.Group]message.ID{}}
 	defer d.abandon()
-	err := g.box.ReadGroups(groups, g.of.verbatim, func(lot messagebox.Lot) error {
+	err := round.Read(g.of.verbatim, func(lot messagebox.Lot) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -58,13 +58,13 @@ func (g *gatherer) dispatch(ctx context.Context, groups []*messagebox.Group) err
 			drafts = append(drafts, draft)
 		}
 	}
-	ports, err := g.duty.lease.Dispatch(groups, d.built, drafts)
+	ports, err := round.Dispatch(d.built, drafts)
 	g.wakePorts(ports)
 	if g.wakeGatherers(g.of.queue()); err != nil {
 		return err
 	}
 	crashpoint.Reach("dispatched")
-	d.announce(groups)
+	d.announce(round.Groups)
 	return nil
 }
 

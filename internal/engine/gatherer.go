@@ -18,6 +18,9 @@ type gatherer struct {
 	intake intake
 	// scheduled means that the groups of earlier runs have their deadlines.
 	scheduled bool
+	// owed is how many bytes it admits, if they are waiting, before it assembles again. Scattered groups close
+	// a few at a time, and this keeps the cost of reading around their members in proportion to the input.
+	owed int64
 }
 
 // Admission keeps no bodies, and costs a row for each group in an attempt, so attempts are large.
@@ -44,21 +47,45 @@ func (g *gatherer) step(ctx context.Context) (pause, error) {
 		}
 		g.scheduled = true
 	}
-	suspended, next, err := g.duty.lease.Expire(&g.of.rules)
-	if err != nil {
+	if consumed, err := g.duty.lease.Consume(g.of.Name); err != nil { // which ends the last round, even one that a crash cut short
 		return pause{}, err
+	} else if consumed {
+		g.wakeGatherers(g.of.queue())
 	}
-	g.announceSuspended(suspended)
-	closed, err := g.box.Closed(g.of.Name)
+	x, err := g.duty.lease.Expire(&g.of.rules)
 	if err != nil {
 		return pause{}, err
-	} else if len(closed) > 0 {
-		crashpoint.Reach("closed")
-		return pause{none: true}, g.dispatch(ctx, closed)
+	} else if g.announceSuspended(x.Suspended); x.More { // so that all that are due are assembled together
+		return pause{none: true}, nil
+	}
+	if g.owed > 0 {
+		if p, err := g.work(ctx, g.of.queue(), admissionQuota); p.none || err != nil {
+			return p, err
+		}
+	}
+	if found, err := g.assemble(ctx); found || err != nil {
+		return pause{none: found}, err
 	}
 	p, err := g.work(ctx, g.of.queue(), admissionQuota)
-	p.until, p.awaited = next, !next.IsZero() && time.Until(next) < retryHorizon
+	p.until, p.awaited = x.Next, !x.Next.IsZero() && time.Until(x.Next) < retryHorizon
 	return p, err
+}
+
+// assemble publishes all the groups that are closed, and reports whether there were any.
+func (g *gatherer) assemble(ctx context.Context) (found bool, err error) {
+	round := g.duty.lease.Round(g.of.Name)
+	defer round.Close()
+	for {
+		more, err := round.Next(ctx)
+		if g.owed = round.Waste / 2; err != nil || !more {
+			return found, err
+		}
+		crashpoint.Reach("closed")
+		found = true
+		if err := errors.Join(g.dispatch(ctx, round), g.intake.tidy()); err != nil {
+			return found, err
+		}
+	}
 }
 
 // wakeGatherers lets those that wait for a queue to be worked off look again.
@@ -128,6 +155,7 @@ func (g *gatherer) sift(x *admission, d *messagebox.Delivery, index int) (o mess
 	parts.part(joined)
 	var arrivals *messagebox.Arrivals
 	err = x.Skim(d, func(m *message.Message, size int64) {
+		g.owed -= size
 		id, err := x.identify(m)
 		if looping != nil {
 			err = looping

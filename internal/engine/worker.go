@@ -230,6 +230,9 @@ func (e *engine) addStrays() {
 		if err := s.recover(ctx); err != nil {
 			return pause{}, err
 		}
+		if err := s.duty.lease.ConsumeStrays(e.Ports(messagebox.Aggregating)); err != nil { // for an aggregator that was removed in mid-round
+			return pause{}, err
+		}
 		groups, err := s.duty.lease.SuspendStrays(served, gone)
 		if e.announceSuspended(groups); err != nil || len(groups) > 0 {
 			return pause{none: true}, err

@@ -146,12 +146,20 @@ func (b *Box) Admitted(a *Attempt) (map[message.InterchangeID]Positions, error) 
 // mostGroups is how many are dealt with in one transaction.
 const mostGroups = 1 << 14
 
+// An Expiry is what Expire did.
+type Expiry struct {
+	Suspended []*Group
+	// More means that other groups may be due already.
+	More bool
+	// Next is when to look again, unless something upstream has to finish first.
+	Next time.Time
+}
+
 // Expire closes the groups whose interchange has nothing more for them, and closes or suspends some that are due.
-// It returns those that it suspended, and when to call it again, unless something upstream has to finish first.
-func (l *Lease) Expire(r *Rules) (suspended []*Group, next time.Time, err error) {
+func (l *Lease) Expire(r *Rules) (x Expiry, err error) {
 	const due = "aggregator = ? AND state = 'open' AND due > 0"
 	var finished []message.InterchangeID
-	var horizon time.Time
+	var next, horizon time.Time
 	now := time.Now()
 	err = l.box.snapshot(func(s *session) {
 		finished = s.finishedOrigins(r)
@@ -162,26 +170,27 @@ func (l *Lease) Expire(r *Rules) (suspended []*Group, next time.Time, err error)
 		}
 	})
 	if err != nil || len(finished) == 0 && (next.IsZero() || next.After(now)) {
-		return nil, next, err
+		return Expiry{Next: next}, err
 	}
 	err = l.write(func(s *session, now time.Time) {
 		for _, origin := range finished {
 			s.exec("UPDATE message_groups SET state = 'closed', correlation = '', due = 0, note = 'interchange', partial = sent + members < expected "+
 				"WHERE whole AND state = 'open' AND aggregator = ? AND origin = ?", r.Aggregator, origin)
 		}
-		suspended = nil
-		finder := s.gapFinder(r.upstream)
-		for _, g := range s.groups(due+" AND due <= ? ORDER BY due LIMIT ?", r.Aggregator, millis{&horizon}, mostGroups) {
+		finder, groups := s.gapFinder(r.upstream), s.groups(due+" AND due <= ? ORDER BY due LIMIT ?", r.Aggregator, millis{&horizon}, mostGroups)
+		x = Expiry{More: len(groups) == mostGroups}
+		for _, g := range groups {
 			if g.Partial = g.Short() && r.SendShort; g.Short() && !r.SendShort {
-				g.Note, suspended = shortfall(g, finder.gaps(g)), append(suspended, g)
+				g.Note, x.Suspended = shortfall(g, finder.gaps(g)), append(x.Suspended, g)
 			} else {
 				g.close(g.Note)
 				s.putGroup(g)
 			}
 		}
-		s.suspendGroups(suspended, now)
+		s.suspendGroups(x.Suspended, now)
 	})
-	return suspended, now, err
+	x.Next = now
+	return x, err
 }
 
 // Schedule gives a deadline to the open groups that have none, as they were opened under rules that set none.

@@ -116,9 +116,15 @@ func (s *session) putGroup(g *Group) {
 	s.exec(statement, g.fields()...)
 }
 
-func (s *session) deleteGroup(g *Group) {
-	s.forgetPieces(g)
-	s.exec("DELETE FROM message_groups WHERE id = ?", g.ID)
+func (s *session) deleteGroups(groups ...*Group) {
+	ids := make([]any, len(groups))
+	for i, g := range groups {
+		s.forgetPieces(g)
+		ids[i] = g.ID
+	}
+	for list, some := range inLists(ids) {
+		s.exec("DELETE FROM message_groups WHERE id IN "+list, some...)
+	}
 }
 
 // A piece is the members that a group has in one delivery.
@@ -243,7 +249,7 @@ func (s *session) suspendGroups(groups []*Group, now time.Time) {
 		if g.State, g.Due = GroupSuspended, (time.Time{}); g.Members > 0 || g.continues() {
 			s.putGroup(g)
 		} else {
-			s.deleteGroup(g)
+			s.deleteGroups(g)
 		}
 	}
 }

@@ -112,9 +112,9 @@ func (s *session) change(whole *Delivery, changed, rest Delivery, now time.Time)
 	case g.Key == "" && returns:
 		along = s.suspendedIn(g)
 		s.reopen(g, "resumed, with another member of its group", now)
-		s.deleteGroup(g)
+		s.deleteGroups(g)
 	case g.Members == changed.Positions.Count() && (!returns || !g.continues()):
-		s.deleteGroup(g)
+		s.deleteGroups(g)
 	default:
 		s.exec("UPDATE message_groups SET members = members - ?, partial = ? WHERE id = ?", changed.Positions.Count(), g.Key == "", g.ID)
 	}
@@ -134,9 +134,7 @@ func (b *Box) Cancel(c *Change, q GroupQuery) error {
 			}
 		}
 		s.unpark(groups, now, apart(terminate))
-		for _, g := range groups {
-			s.deleteGroup(g)
-		}
+		s.deleteGroups(groups...)
 	})
 }
 

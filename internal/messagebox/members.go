@@ -16,13 +16,11 @@ import (
 	"github.com/sheaf-engine/sheaf/internal/spool"
 )
 
-// A holder is a chunk that members are in, as one of the deliveries that are parked on it, and what puts its interchange in order.
+// A holder is a chunk that members are in, as one of the deliveries that are parked on it, and its interchange.
 type holder struct {
 	Delivery
 	origin message.Interchange
-
-	wants       []*want
-	interchange *message.Interchange // once it has been spooled
+	wants  []*want
 }
 
 // A stretch is members of one group that follow each other in one chunk.
@@ -66,7 +64,7 @@ func (s *session) holders(pieces [][]piece) map[int64]*holder {
 					holders[p.delivery] = byForm[f]
 				} else {
 					byForm[f] = h
-					s.ask("SELECT root, place FROM interchanges WHERE id = ?", with(h.Interchange), with(&h.origin.Root, asJSON[[]int64]{&h.origin.Place}), nil)
+					s.ask("SELECT "+interchangeColumns+" FROM interchanges i WHERE id = ?", with(h.Interchange), interchangeFields(&h.origin), nil)
 				}
 			})
 		}
@@ -132,10 +130,11 @@ type groupReader struct {
 	box        *Box
 	takesLines bool
 	stretches  []stretch
-	// windows has for each what it wants of the holders.
+	// windows has for each what it wants of the holders, and starts its first stretch. The last is empty.
 	windows [][]*want
-	// chunkBytes is the size of all the chunks that it reads.
-	chunkBytes int64
+	starts  []int
+	// chunkBytes is the size of all the chunks that it reads, and memberBytes that of what it wants of them.
+	chunkBytes, memberBytes int64
 
 	mu    sync.Mutex
 	spool spool.Spool
@@ -150,16 +149,10 @@ type want struct {
 	offset, size int64
 }
 
-// ReadGroups visits the members of closed groups, a group at a time and each in order.
-// A visitor that takes Lines may be given them for any lot but a group's first.
-func (b *Box) ReadGroups(groups []*Group, takesLines bool, visit func(Lot) error) error {
-	r := &groupReader{box: b, takesLines: takesLines}
+func (r *groupReader) each(visit func(Lot) error) error {
 	defer r.spool.Close()
-	if err := b.snapshot(func(s *session) { r.stretches = s.stretches(groups) }); err != nil {
-		return err
-	}
 	var ready []Lot
-	for n, from := range r.plan() { // each is read while the one before is visited
+	for n, from := range r.starts { // each is read while the one before is visited
 		var next []Lot
 		var reading errgroup.Group
 		reading.Go(func() (err error) {
@@ -178,12 +171,12 @@ func (b *Box) ReadGroups(groups []*Group, takesLines bool, visit func(Lot) error
 	return nil
 }
 
-// plan shares the stretches among windows, and returns the first of each. The last window is empty.
-func (r *groupReader) plan() (starts []int) {
+// plan shares the stretches among windows.
+func (r *groupReader) plan(stretches []stretch) {
 	size := int64(windowSize)
-	for i, s := range r.stretches {
+	for i, s := range stretches {
 		if size >= windowSize {
-			size, starts, r.windows = 0, append(starts, i), append(r.windows, nil)
+			size, r.starts, r.windows = 0, append(r.starts, i), append(r.windows, nil)
 		}
 		n := len(r.windows) - 1
 		if len(s.wants) == 0 {
@@ -194,10 +187,10 @@ func (r *groupReader) plan() (starts []int) {
 			s.wants, r.windows[n] = append(s.wants, w), append(r.windows[n], w)
 		}
 		w := s.wants[len(s.wants)-1]
-		w.stretches, size = append(w.stretches, int32(i)), size+s.chunk.share(s.Positions.Count())+256*s.Positions.Count()
+		share := s.chunk.share(s.Positions.Count())
+		w.stretches, size, r.memberBytes = append(w.stretches, int32(i)), size+share+256*s.Positions.Count(), r.memberBytes+share
 	}
-	r.windows = append(r.windows, nil)
-	return append(starts, len(r.stretches))
+	r.stretches, r.windows, r.starts = stretches, append(r.windows, nil), append(r.starts, len(stretches))
 }
 
 // read returns the lots of a window, whose first stretch is given.
@@ -289,7 +282,7 @@ func (r *groupReader) enspool(h *holder) error {
 	if err != nil {
 		return err
 	}
-	h.interchange, *data = new(c.interchange), (*data)[:0]
+	*data = (*data)[:0]
 	var picked message.Chunk
 	for _, w := range h.wants {
 		picked.Records = picked.Records[:0]
@@ -316,7 +309,7 @@ func (r *groupReader) unspool(w *want) ([]message.Message, error) {
 	records := message.Codec{Counterpart: r.box.Counterpart}.Read(data).Records
 	messages := make([]message.Message, 0, len(records))
 	for position := range r.positions(w).All {
-		messages = append(messages, w.message(&records[len(messages)], w.interchange, position, nil))
+		messages = append(messages, w.message(&records[len(messages)], &w.origin, position, nil))
 	}
 	return messages, nil
 }
