@@ -137,16 +137,20 @@ func (s *session) present() (mark int64) {
 // Tally counts pending or suspended messages, and returns up to limit of their causes.
 func (b *Box) Tally(ctx context.Context, q Query, limit int) (*Tally, error) {
 	t := &Tally{Mark: q.AsOf}
-	wholeRows := q.Test == nil && q.Cause == "" && (len(q.IDs) == 0 || len(q.IDs) == 1 && q.IDs[0].Position == 0)
+	wholeRows := q.Test == nil && (len(q.IDs) == 0 || len(q.IDs) == 1 && q.IDs[0].Position == 0)
 	err := b.snapshot(func(s *session) {
 		if t.Mark == 0 {
 			t.Mark = s.present()
 		}
-		if wholeRows {
+		if wholeRows && q.Cause == "" {
 			s.sumRows(q, limit, t)
+		} else if wholeRows {
+			q.certainty = sure
+			s.sumRows(q, MostCauses, t)
+			q.certainty = unsure
 		}
 	})
-	if q.AsOf = t.Mark; err == nil && !wholeRows {
+	if q.AsOf = t.Mark; err == nil && (!wholeRows || q.Cause != "") {
 		err = b.sumMessages(ctx, q, t)
 	}
 	slices.SortFunc(t.Causes, func(a, b Cause) int {
@@ -167,7 +171,7 @@ func (s *session) sumRows(q Query, limit int, t *Tally) {
 		from, summed, columns, groups := "deliveries", where, "kind, '', '', max(changed)", "kind"
 		if state == Pending {
 			columns, groups = "0, stage, port, 0", "stage, port"
-		} else if q.AsOf == 0 {
+		} else if q.AsOf == 0 && q.Cause == "" {
 			from = "(SELECT causes.*, 'suspended' AS state FROM causes) c"
 			if len(q.IDs) == 0 && s.receives(q.Port) {
 				summed.and("interchange > ''")
@@ -200,20 +204,27 @@ func (s *session) sumRows(q Query, limit int, t *Tally) {
 // MostCauses bounds the memory of a tally. Messages of further causes count only towards its total.
 const MostCauses = 4096
 
+// sumMessages adds to a tally.
 func (b *Box) sumMessages(ctx context.Context, q Query, t *Tally) error {
 	type key struct {
 		Queue
 		kind int64
 	}
+	keyOf := func(d *Delivery) key { return key{Queue{d.Direction(), d.Port}, d.kind} }
 	causes, missed := map[key]Cause{}, q.named()
+	for _, c := range t.Causes {
+		c.Messages += causes[keyOf(&c.Example)].Messages // a port's two transports are one
+		causes[keyOf(&c.Example)] = c
+		clear(missed) // as rows are summed for one interchange at most
+	}
 	err := b.Search(ctx, q, func(d Delivery) error {
-		n, k := d.Positions.Count(), key{Queue{d.Direction(), d.Port}, d.kind}
+		n, k := d.Positions.Count(), keyOf(&d)
 		t.Messages += n
 		if sought, named := missed[d.Interchange]; named {
 			missed[d.Interchange] = sought.Minus(Span(0, 1)).Minus(d.Positions)
 		}
 		c, known := causes[k]
-		if !known || d.Interchange < c.Example.Interchange {
+		if !known || cmp.Or(cmp.Compare(d.Interchange, c.Example.Interchange), cmp.Compare(d.first, c.Example.first)) < 0 {
 			c.Example = d
 		}
 		if c.Messages += n; d.State == Suspended && d.Changed.After(c.Latest) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -248,6 +249,43 @@ func TestThroughputAndArrivalsOutlastAPurge(t *testing.T) {
 		if sum != (Period{Received: 16, Delivered: 4, Suspended: 12}) || len(st.Interchanges) > 0 ||
 			st.Locations[0].Interchanges != 2 || st.Locations[0].Records != 16 {
 			t.Errorf("got %+v and %+v", sum, st)
+		}
+	})
+}
+
+func TestCountByCauseAgreesWithReadingEachFault(t *testing.T) {
+	eachStore(t, func(t *testing.T, r *rig) {
+		d := r.lease.Draft(message.Interchange{ID: message.NewInterchangeID()}, func(int) error { return nil })
+		var causes []string
+		for chunk := range 4 {
+			c := message.Chunk{First: d.Records + 1}
+			var faults []*message.Fault
+			for range 10 {
+				d.Records++
+				f := &message.Fault{Source: "a.xml", Record: d.Records, Cause: fmt.Sprintf("Field Größe%d: expected 100%% but found %q; mend it", chunk/2, fmt.Sprint("x", d.Records))}
+				c.Records, faults, causes = append(c.Records, message.Record{Fault: f}), append(faults, f), append(causes, strings.ToLower(f.Error()))
+			}
+			own := Delivery{Positions: Span(c.First, 10), Queue: Queue{Receiving, "In"}, State: Suspended, Note: message.OwnFault, Like: faults[0].Cause}
+			if chunk > 0 { // the first is as an older release stored it
+				own.Words = Words(faults)
+			}
+			r.must(d.AddAll([]Delivery{own}, c))
+		}
+		d.Receipt = []byte("receipt")
+		r.publish(d)
+		for _, text := range []string{"EXPECTED 100% but", "größe1:", `"x2`, "found mend", "found \nmend", "e_pected", "record 3", message.OwnFault, "it"} {
+			want := int64(len(slices.DeleteFunc(slices.Clone(causes), func(c string) bool { return !strings.Contains(c, strings.ToLower(text)) })))
+			got := r.tally(Query{States: []State{Suspended}, Cause: text, IDs: []message.ID{{Interchange: d.Interchange.ID}}})
+			byKind := int64(0)
+			for _, c := range got.Causes {
+				byKind += c.Messages
+			}
+			if got.Messages != want || byKind != want || len(got.Causes) > 2 || (len(got.Missed) == 0) != (want > 0) {
+				t.Errorf("%q: got %+v, want %d", text, got, want)
+			}
+		}
+		if unread, _ := r.find(Query{Cause: "expected 100% but", certainty: sure}); len(unread) != 30 {
+			t.Errorf("%d can be counted without being read", len(unread))
 		}
 	})
 }

@@ -33,6 +33,8 @@ type Query struct {
 	Limit int64
 	// Passed, unless nil, is told how many messages each step has looked at.
 	Passed func(messages int64)
+
+	certainty certainty // of the Cause
 }
 
 // A Cursor is the place of a message in a search, which stays valid whatever changes.
@@ -91,7 +93,7 @@ func (q *Query) where(s *session) condition {
 		where.and("port = ?", q.Port)
 	}
 	if q.Cause != "" {
-		cause := s.mayMention(q.Cause)
+		cause := s.mayMention(q.Cause, q.certainty)
 		where.and(cause.text, cause.args...)
 	}
 	return where
