@@ -275,6 +275,11 @@ func TestMovedStoreGoesOnWhereItStopped(t *testing.T) {
 	s.stop(syscall.SIGKILL)
 	const everything = "messages --limit 0 --json"
 	before, settings := tr.totals()+tr.sheaf(everything, 0).stdout, testkit.Read(t, tr.path("sheaf.yaml"))
+	tr.keepIn(line.URL)
+	if got := tr.sheaf("run --once", 1); !strings.Contains(got.stderr, "not finished with; run sheaf store move") {
+		t.Errorf("with messages left behind: %+v", got)
+	}
+	tr.must(os.WriteFile(tr.path("sheaf.yaml"), settings, 0o600))
 	hasMessages := func(store string) bool {
 		box, err := messagebox.Open(store)
 		if err != nil {

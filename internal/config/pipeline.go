@@ -28,8 +28,8 @@ type Frames struct {
 type SendPipeline struct {
 	Place
 	Envelopes   []string    `key:"envelopes" doc:"Envelopes to wrap each message in, outermost first."`
-	Declaration bool        `key:"declaration" default:"true" doc:"Begin with an XML declaration."`
-	BOM         bool        `key:"bom" default:"true" doc:"Begin UTF-8 and UTF-16 with a byte order mark."`
+	Declaration bool        `key:"declaration" default:"true" doc:"Begin with an XML declaration. A port that appends does so only if this is set."`
+	BOM         bool        `key:"bom" default:"true" doc:"Begin UTF-8 and UTF-16 with a byte order mark. A port that appends does so only if this is set."`
 	Encoding    string      `key:"encoding" default:"utf-8" doc:"The IANA name of the encoding to write."`
 	FlatFile    *FlatOutput `key:"flat_file" doc:"Write each message as its flat-file schema says, instead of as XML."`
 }

@@ -125,6 +125,11 @@ func (c *compiler) layout(a *aggregator) {
 	if a.count != nil && a.sets(a.count) {
 		c.fail(&a.Place, "header", "%s takes the number of members; remove it here", a.count.Key)
 	}
+	for _, p := range fields { // one that counted the records of an input would go out untrue
+		if a.count == nil && a.Count == "" && p.Type.Family == xsd.Integer && strings.HasSuffix(p.Key, "Count") && !a.sets(p) && !slices.Contains(a.correlate, p) {
+			c.fail(&a.Place, "", "if %s counts the records, add count: %[1]s; if it is the first member's, add header: {%[1]s: {property: %[1]s}}", p.Key)
+		}
+	}
 	trial, err := pipeline.Assemble(io.Discard, a.layoutOf(nil, 1))
 	if c.check(&a.Place, "envelope", err); err == nil {
 		_, a.verbatim = trial.(*envelope.Wrapper)
@@ -132,14 +137,11 @@ func (c *compiler) layout(a *aggregator) {
 	}
 }
 
-// checkHeader warns of fields that would go out empty whatever the members hold, or with a count that is no longer true.
+// checkHeader warns of fields that would go out empty whatever the members hold.
 func (a *aggregator) checkHeader(warn warner) {
 	var all []message.Value
 	for _, p := range a.envelope.Properties {
 		all = append(all, message.Value{Property: p, Text: []byte("1")})
-		if a.count == nil && p.Type.Family == xsd.Integer && strings.HasSuffix(p.Key, "Count") && !a.sets(p) {
-			warn(&a.Place, "envelope", "%s will be copied from the first member; if it counts the records, add count: %[1]s", p.Key)
-		}
 	}
 	if trial, err := pipeline.Assemble(io.Discard, a.layoutOf(all, 1)); err == nil {
 		warnings, _ := trial.Close() // a failure may be down to the values above

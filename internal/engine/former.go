@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -11,6 +12,26 @@ import (
 	"github.com/sheaf-engine/sheaf/internal/config"
 	"github.com/sheaf-engine/sheaf/internal/messagebox"
 )
+
+// checkFormerStore refuses to leave messages behind in SQLite: once PostgreSQL has had others, they could not be moved there.
+func (a *App) checkFormerStore() error {
+	old := a.Config.Path(config.UsualStore)
+	if !a.Config.Shared() || !messagebox.InSQLite(old) {
+		return nil
+	}
+	box, err := messagebox.Open(old)
+	if err == nil {
+		var unfinished bool
+		if unfinished, err = box.Unfinished(); unfinished {
+			err = errors.New("it has messages that are not finished with")
+		}
+		err = errors.Join(err, box.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("the MessageBox in %s would no longer be used, but %w; run sheaf store move or, to give them up, rename that folder", old, err)
+	}
+	return nil
+}
 
 // formerLocation stands in for one that is gone from the configuration, or has another adapter now, to finish taking its last inputs.
 func (a *App) formerLocation(r messagebox.Receipt) *location {

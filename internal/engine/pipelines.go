@@ -99,6 +99,9 @@ func (c *compiler) transmitter(port *config.SendPort) *pipeline.Transmitter {
 		}
 		return pipeline.NewFlatTransmitter(output)
 	}
+	if port.File != nil && port.File.Mode == config.Append { // neither belongs in the middle of a file
+		s.BOM, s.Declaration = s.BOM && s.Has("bom"), s.Declaration && s.Has("declaration")
+	}
 	t, err := pipeline.NewTransmitter(c.Catalog, c.listed(&s.Place, "envelopes", s.Envelopes),
 		pipeline.Prolog{Encoding: s.Encoding, BOM: s.BOM, Declaration: s.Declaration})
 	c.check(&s.Place, "encoding", err)

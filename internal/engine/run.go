@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/sheaf-engine/sheaf/internal/adapter"
-	"github.com/sheaf-engine/sheaf/internal/config"
 	"github.com/sheaf-engine/sheaf/internal/messagebox"
 )
 
@@ -48,13 +47,13 @@ var (
 func (a *App) Run(ctx context.Context, once bool) (*Summary, error) {
 	defer a.closeAdapters()
 	defer a.line.endAfter(ctx)()
+	r := &run{App: a, once: once}
+	if err := a.checkFormerStore(); err != nil {
+		return r.totals(), err
+	}
 	for i := 0; !once && i < len(a.openers); i++ {
 		a.openers[i]()
 	}
-	if old := a.Config.Path(config.UsualStore); a.Config.Shared() && messagebox.InSQLite(old) {
-		a.log.Warn("check this", "finding", old+" holds a MessageBox that is no longer used; to keep its messages, stop now and run sheaf store move")
-	}
-	r := &run{App: a, once: once}
 	for again := false; ; again = true {
 		e, err := r.await(ctx, again)
 		if e == nil {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sheaf-engine/sheaf/internal/btproj"
+	"github.com/sheaf-engine/sheaf/internal/config"
 )
 
 func (im *importer) sendPort(e *element) {
@@ -22,6 +23,13 @@ func (im *importer) sendPort(e *element) {
 		p.hold("it is a dynamic port, and sheaf's have fixed addresses; make a port for each, with a filter. A file's name may use any property")
 	} else {
 		target = im.target(p, e.one("PrimaryTransport"), twoWay)
+	}
+	if pipeline != nil && pipeline.find("flat_file") == nil && target != nil && target.find("mode") != nil && target.find("mode").value.texts[0] == config.Append {
+		for _, key := range []string{"declaration", "bom"} { // BizTalk appends these with each message, which sheaf does only if told to
+			if pipeline.find(key) == nil {
+				pipeline.add(bare(key, true))
+			}
+		}
 	}
 	// A database is given elements, and never sees how they are spelt.
 	if target == nil || target.key != "sql" || pipeline != nil && (pipeline.find("envelopes") != nil || pipeline.find("flat_file") != nil) {

@@ -59,6 +59,15 @@ func InSQLite(dir string) bool {
 	return err == nil && moved != nil
 }
 
+// Unfinished reports whether any message is pending or suspended, or has been taken from its source but not yet published.
+func (b *Box) Unfinished() (found bool, err error) {
+	err = b.read(func(s *session) {
+		found = s.row("SELECT 1 FROM deliveries WHERE state = 'pending' UNION ALL SELECT 1 FROM deliveries WHERE state = 'suspended' "+
+			"UNION ALL SELECT 1 FROM interchanges WHERE state <> 'published' AND state = 'stored' LIMIT 1", nil, new(int64))
+	})
+	return found, err
+}
+
 // movedName is a note for people. The mark that counts is in the store.
 const movedName = "moved.txt"
 
