@@ -1,8 +1,11 @@
 package messagebox
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sheaf-engine/sheaf/internal/message"
@@ -67,18 +70,46 @@ type Member struct {
 // Whatever it is given of a delivery must be the first part of that delivery's outcome, and parked.
 func (r *Rules) Admit(a *Attempt, all []*Arrivals) {
 	a.also = func(s *session, now time.Time) {
-		for page := range slices.Chunk(all, 256) {
-			for _, arrivals := range page {
-				g := r.Open(&arrivals.Identity, nil, now)
-				// With many groups open this is most of the work, so it reads and writes no more than it must.
-				s.ask("SELECT id, state, sent, members, bytes, opened, due, pieces, spilled FROM message_groups "+
-					"WHERE correlation <> '' AND aggregator = ? AND correlation = ?", with(r.Aggregator, g.Key),
-					with(&g.ID, &g.State, &g.Sent, &g.Members, &g.Bytes, millis{&g.Opened}, millis{&g.Due}, &g.pieces, &g.spilled), nil)
-				s.then(func() { s.admit(r, a, arrivals, g, now) })
+		for page := range slices.Chunk(s.joinings(r.Aggregator, all), 256) {
+			for _, j := range page {
+				g := r.Open(&j.Identity, nil, now)
+				if j.group != newGroup { // with many groups open this is most of the work, so it reads and writes no more than it must
+					s.ask("SELECT id, state, sent, members, bytes, opened, due, pieces, spilled FROM message_groups WHERE id = ?", with(j.group),
+						with(&g.ID, &g.State, &g.Sent, &g.Members, &g.Bytes, millis{&g.Opened}, millis{&g.Due}, &g.pieces, &g.spilled), nil)
+				}
+				s.then(func() { s.admit(r, a, j.Arrivals, g, now) })
 			}
 			s.drain()
 		}
 	}
+}
+
+// A joining is arrivals, and the group that has their key.
+type joining struct {
+	*Arrivals
+	group int64
+	turn  int
+}
+
+const newGroup = math.MaxInt64
+
+// joinings finds the groups in the order of their index, and returns them in that of their table, with new ones last. Where
+// there are more than the database's cache holds, any other order would read and write a page for each.
+func (s *session) joinings(aggregator string, all []*Arrivals) []joining {
+	js := make([]joining, len(all))
+	for i, arrivals := range all {
+		js[i] = joining{arrivals, newGroup, i}
+	}
+	slices.SortFunc(js, func(a, b joining) int { return strings.Compare(a.Key, b.Key) })
+	for page := range slices.Chunk(js, 256) {
+		for i := range page {
+			s.ask("SELECT id FROM message_groups WHERE correlation <> '' AND aggregator = ? AND correlation = ?",
+				with(aggregator, page[i].Key), with(&page[i].group), nil)
+		}
+		s.drain()
+	}
+	slices.SortFunc(js, func(a, b joining) int { return cmp.Or(cmp.Compare(a.group, b.group), a.turn-b.turn) })
+	return js
 }
 
 func (s *session) admit(r *Rules, a *Attempt, arrivals *Arrivals, g *Group, now time.Time) {
