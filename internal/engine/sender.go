@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sort"
 	"sync"
 	"time"
@@ -41,7 +42,7 @@ type sendBatch struct {
 
 // What one attempt takes. All ports together keep to about memoryForSending.
 const (
-	memoryForSending = 48 << 20
+	memoryForSending = 36 << 20
 	mostBytes        = 8 << 20
 	mostFiles        = 8192
 	mostAppended     = 1 << 16
@@ -94,7 +95,7 @@ func (s *sender) step(ctx context.Context) (pause, error) {
 	}
 	quota := messagebox.Quota{
 		Messages: int64(s.transport.most()), Bytes: min(mostBytes, memoryForSending/int64(len(s.ports)*s.port.Concurrency)),
-		Ordered: s.port.Ordered, SkipFailed: s.port.SkipFailed,
+		Ordered: s.port.Ordered, SkipFailed: s.port.SkipFailed, Traceless: s.transport.database != nil,
 	}
 	if s.limiter != nil {
 		quota.Messages = min(quota.Messages, int64(s.limiter.Burst()))
@@ -185,7 +186,8 @@ func (s *sender) prepare(ctx context.Context, a *messagebox.Attempt) ([]messageb
 func (s *sender) load(ctx context.Context, a *messagebox.Attempt) ([]messagebox.Outcome, error) {
 	b := &s.batch
 	b.Batch = adapter.Batch{ID: a.ID, Messages: b.Messages[:0], Ordered: s.port.Ordered, SkipFailed: s.port.SkipFailed, Repeat: a.Plan != nil}
-	b.of = b.of[:0]
+	n := int(count(a.Deliveries))
+	b.Messages, b.of = slices.Grow(b.Messages, n), slices.Grow(b.of[:0], n)
 	s.box.ReadAhead(a)
 	for i := range a.Deliveries {
 		d := &a.Deliveries[i]

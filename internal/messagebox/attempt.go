@@ -28,7 +28,7 @@ func (l *Lease) Claim(id string, q Queue, quota Quota) (a *Attempt, wait Wait, e
 		return nil, wait, err
 	}
 	write := l.write
-	if q.Stage == Processing { // which leaves nothing outside the store to be tidied up
+	if q.Stage == Processing || quota.Traceless && l.box.diesWithEngine() { // which leaves nothing outside the store to be tidied up
 		write = l.jot
 	}
 	err = write(func(s *session, now time.Time) {
@@ -55,6 +55,12 @@ func (l *Lease) Claim(id string, q Queue, quota Quota) (a *Attempt, wait Wait, e
 		}
 	})
 	return a, wait, err
+}
+
+// diesWithEngine reports whether only a power cut, which no engine outlives, can undo what was jotted. A server may crash by itself.
+func (b *Box) diesWithEngine() bool {
+	_, local := b.database.(*sqlite)
+	return local
 }
 
 // Prefetch decodes the chunks of an attempt, and then those that are next in its queue, so that
@@ -148,7 +154,8 @@ func (l *Lease) Settle(a *Attempt, outcomes []Outcome) (ports map[string]bool, e
 			}
 		}
 	}
-	return ports, l.submit(&write{stash: stash}, func(s *session, now time.Time) {
+	// What a process publishes is seen outside only after a later change has been synced.
+	return ports, l.submit(&write{stash: stash, jotted: a.Stage == Processing && l.box.diesWithEngine()}, func(s *session, now time.Time) {
 		if s.count("UPDATE attempts SET settled = ? WHERE id = ? AND NOT settled", true, a.ID) == 0 {
 			return
 		}

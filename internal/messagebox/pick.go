@@ -15,6 +15,8 @@ type Quota struct {
 	Ordered, SkipFailed bool
 	// Early claims retries that are not yet due.
 	Early bool
+	// Traceless means that the attempt leaves nothing outside the store until it has stored a plan.
+	Traceless bool
 }
 
 // A Wait is why a claim got nothing from a queue that is not empty.
