@@ -17,6 +17,13 @@ func (b *bench) inTurns(orders string, regions int) string {
 	return b.derive(orders+".turns.xml", fmt.Sprintf(`awk '{sub(/<Region>[A-Z]*/, "<Region>R" NR %% %d)} 1' %s`, regions, orders))
 }
 
+// shuffled gives so many orders a region for each ten, at random.
+func (b *bench) shuffled(orders string, records int) string {
+	keys := b.derive(fmt.Sprintf("keys-%d-%d", records, b.seed),
+		fmt.Sprintf(`awk 'BEGIN{srand(%d); for (i = 0; i < %d; i++) print rand(), i %% %d}' | sort | cut -d" " -f2`, b.seed, records, max(1, records/10)))
+	return b.derive(orders+".shuffled.xml", fmt.Sprintf(`awk '/<Region>/{getline key < %q; sub(/<Region>[A-Z]*/, "<Region>R" key)} 1' %s`, keys, orders))
+}
+
 func (b *bench) tens() string {
 	return b.aggregating("tens", "", "correlate: [Region], complete: {size: 10}", appended)
 }
@@ -33,10 +40,8 @@ func (b *bench) groupsTable() {
 	thousand, orders := b.input("orders", 1000), b.input("orders", records)
 	groups := max(1, records/10)
 	inTurn := b.inTurns(orders, groups)
-	b.shell(fmt.Sprintf(`[ -e keys-%d ] || awk 'BEGIN{srand(%d); for (i = 0; i < %[1]d; i++) print rand(), i %% %[3]d}' | sort | cut -d" " -f2 > keys-%[1]d`,
-		records, b.seed, groups))
-	shuffled := b.derive(orders+".shuffled.xml",
-		fmt.Sprintf(`awk '/<Region>/{getline key < "keys-%d"; sub(/<Region>[A-Z]*/, "<Region>R" key)} 1' %s`, records, orders))
+	shuffled, many := b.shuffled(orders, records), b.shuffled(b.derive(orders+".tenfold.xml", tenfold(orders)), 10*records)
+	defer b.shell("rm -f " + orders + ".tenfold.xml " + many)
 	b.shell("sleep 1") // so that all have settled
 
 	b.header("Job", "sheaf", "Memory", "Beside")
@@ -64,4 +69,5 @@ func (b *bench) groupsTable() {
 	tens := b.tens()
 	row(fmt.Sprintf("The same orders in %d groups, all open at once, taking turns", groups), dropped(tens, inTurn, groups), false)
 	row("The same, with members in random order", dropped(tens, shuffled, groups), false)
+	row("Ten times as many orders and groups, in random order", dropped(tens, many, 10*groups), false)
 }
