@@ -10,6 +10,7 @@ import (
 
 	"github.com/goccy/go-yaml/ast"
 
+	"github.com/sheaf-engine/sheaf/internal/lazy"
 	"github.com/sheaf-engine/sheaf/internal/spelling"
 )
 
@@ -82,7 +83,7 @@ func (d *decoder) decode(node ast.Node, v reflect.Value, s setting, at Place) {
 	if node = d.resolve(node, at); len(d.errs) > before {
 		return
 	}
-	if kind, ok := scalars[v.Type()]; ok {
+	if kind, ok := scalars()[v.Type()]; ok {
 		if text, ok := scalarText(node); node == nil {
 			d.fail(at, "expected %s but found nothing; if the value starts with ! or #, put it in quotes", kind.expected)
 		} else if !ok {
@@ -113,14 +114,14 @@ func (d *decoder) decode(node ast.Node, v reflect.Value, s setting, at Place) {
 }
 
 func (d *decoder) set(text string, v reflect.Value, s setting, at Place) {
-	kind := scalars[v.Type()]
+	kind := scalars()[v.Type()]
 	if len(s.enum) > 0 {
 		if text = strings.ToLower(text); !slices.Contains(s.enum, text) {
 			d.fail(at, "expected one of %s but found %q; %s", strings.Join(s.enum, ", "), text, spelling.Advice(text, s.enum))
 		}
 	}
 	for _, mistake := range pathMistakes {
-		if s.path && !isPostgres(text) && mistake.pattern.MatchString(text) && (mistake.evenOnWindows || runtime.GOOS != "windows") {
+		if s.path && !isPostgres(text) && mistake.pattern().MatchString(text) && (mistake.evenOnWindows || runtime.GOOS != "windows") {
 			d.fail(at, "%q would be a folder of just that name; %s", text, mistake.advice)
 			return
 		}
@@ -137,22 +138,22 @@ func (d *decoder) set(text string, v reflect.Value, s setting, at Place) {
 }
 
 var pathMistakes = []struct {
-	pattern       *regexp.Regexp
+	pattern       func() *regexp.Regexp
 	evenOnWindows bool
 	advice        string
 }{
-	{regexp.MustCompile(`^~|(^|[/\\])\$\w`), true, "write a variable as ${HOME}"},
-	{regexp.MustCompile(`%[\w.]+%`), true, "macros go only in a file's name, and a variable is written ${NAME}"},
-	{regexp.MustCompile(`^\\\\|^[A-Za-z]:[/\\]`), false, "mount the share or drive, and give the path that it has here"},
-	{regexp.MustCompile(`\\`), false, "put / between folders"},
+	{lazy.Regexp(`^~|(^|[/\\])\$\w`), true, "write a variable as ${HOME}"},
+	{lazy.Regexp(`%[\w.]+%`), true, "macros go only in a file's name, and a variable is written ${NAME}"},
+	{lazy.Regexp(`^\\\\|^[A-Za-z]:[/\\]`), false, "mount the share or drive, and give the path that it has here"},
+	{lazy.Regexp(`\\`), false, "put / between folders"},
 }
 
-var variable = regexp.MustCompile(`\$?\$\{(\w+)\}`)
+var variable = lazy.Regexp(`\$?\$\{(\w+)\}`)
 
 // expand reads the environment into a value that YAML has already parsed, so what it reads stays text.
 func (d *decoder) expand(text string, at Place) (string, bool) {
 	before := len(d.errs)
-	text = variable.ReplaceAllStringFunc(text, func(reference string) string {
+	text = variable().ReplaceAllStringFunc(text, func(reference string) string {
 		if reference[1] == '$' {
 			return reference[1:]
 		}
@@ -246,7 +247,7 @@ func (d *decoder) fields(node ast.Node, v reflect.Value, at Place) {
 		case at.Has(s.key):
 		case hasDefault:
 			d.set(text, field, s, at)
-		case field.Kind() == reflect.Struct && scalars[field.Type()].parse == nil:
+		case field.Kind() == reflect.Struct && scalars()[field.Type()].parse == nil:
 			d.fields(nil, field, at.child(s.key))
 		}
 	}
@@ -280,10 +281,10 @@ func describe(node ast.Node) string {
 		return "keys"
 	}
 	text, _ := scalarText(node)
-	if password.MatchString(text) {
+	if password().MatchString(text) {
 		return "a URL"
 	}
 	return `"` + text + `"`
 }
 
-var password = regexp.MustCompile(`(?is)://.*@|(password|pwd)=`)
+var password = lazy.Regexp(`(?is)://.*@|(password|pwd)=`)

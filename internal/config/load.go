@@ -19,6 +19,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/sheaf-engine/sheaf/internal/lazy"
 )
 
 // FileName is what makes a folder an application.
@@ -119,7 +121,7 @@ func parse(path string, data []byte, only string) (*App, error) {
 }
 
 // needsQuotes finds the values, common here, that YAML takes for something else.
-var needsQuotes = regexp.MustCompile(`:\s+[%*@!]|[{\[][^"']*\$\{`)
+var needsQuotes = lazy.Regexp(`:\s+[%*@!]|[{\[][^"']*\$\{`)
 
 func syntaxError(at Place, text string, err error) error {
 	message := err.Error()
@@ -135,9 +137,9 @@ func syntaxError(at Place, text string, err error) error {
 			advice = "the line has a no-break space, as text pasted from a page may; type an ordinary one"
 		case strings.Contains(line, "\t"):
 			advice = "indent with spaces, not tabs"
-		case strings.Contains(line, "filter:") && !needsQuotes.MatchString(line):
+		case strings.Contains(line, "filter:") && !needsQuotes().MatchString(line):
 			advice = "put single quotes around the whole filter"
-		case needsQuotes.MatchString(line):
+		case needsQuotes().MatchString(line):
 			advice = "put quotes around a value that starts with %, * or !, and around ${NAME} between brackets"
 		case strings.Contains(line, `\`):
 			advice = "put a path with backslashes in single quotes"

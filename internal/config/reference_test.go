@@ -24,7 +24,7 @@ type reference struct {
 }
 
 func (r *reference) value(t reflect.Type, s setting, path string) string {
-	if kind, ok := scalars[t]; len(s.enum) > 0 && ok {
+	if kind, ok := scalars()[t]; len(s.enum) > 0 && ok {
 		return "`" + strings.Join(s.enum, "`, `") + "`"
 	} else if ok {
 		text, _, _ := strings.Cut(kind.expected, ",")

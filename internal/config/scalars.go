@@ -4,12 +4,14 @@ import (
 	"errors"
 	"math"
 	"reflect"
-	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/sheaf-engine/sheaf/internal/lazy"
 )
 
 type (
@@ -32,10 +34,8 @@ type scalar struct {
 	parse    func(text string) (reflect.Value, error)
 }
 
-var scalars = map[reflect.Type]scalar{}
-
-func define[T any](expected, json string, parse func(string) (T, error)) {
-	scalars[reflect.TypeFor[T]()] = scalar{expected, strings.Fields(json), func(text string) (reflect.Value, error) {
+func define[T any](all map[reflect.Type]scalar, expected, json string, parse func(string) (T, error)) {
+	all[reflect.TypeFor[T]()] = scalar{expected, strings.Fields(json), func(text string) (reflect.Value, error) {
 		v, err := parse(text)
 		return reflect.ValueOf(v), err
 	}}
@@ -43,28 +43,29 @@ func define[T any](expected, json string, parse func(string) (T, error)) {
 
 var errScalar = errors.New("not a value of this type")
 
-func init() {
-	define("text", "string number boolean", func(text string) (string, error) { return text, nil })
-	define("true or false", "boolean", parseBool)
-	define("a whole number", "integer", func(text string) (int, error) {
+var scalars = sync.OnceValue(func() map[reflect.Type]scalar {
+	all := map[reflect.Type]scalar{}
+	define(all, "text", "string number boolean", func(text string) (string, error) { return text, nil })
+	define(all, "true or false", "boolean", parseBool)
+	define(all, "a whole number", "integer", func(text string) (int, error) {
 		n, err := strconv.ParseUint(text, 10, 31)
 		return int(n), err
 	})
-	define("a duration with its unit, such as 500ms, 30s, 10m, 2h or 7d", "string integer", parseDuration)
-	define("a size, such as 256MiB or 10GB", "string integer", func(text string) (Size, error) {
+	define(all, "a duration with its unit, such as 500ms, 30s, 10m, 2h or 7d", "string integer", parseDuration)
+	define(all, "a size, such as 256MiB or 10GB", "string integer", func(text string) (Size, error) {
 		n, err := humanize.ParseBytes(text)
 		if n == 0 || n > math.MaxInt64 || strings.Contains(text, ",") {
 			return 0, errScalar
 		}
 		return Size(n), err
 	})
-	define("a rate, such as 100/s, 600/m or 5/10s", "string", parseRate)
-	define("a time on the 24-hour clock, such as 08:30", "string", parseClock)
-	define("a date, such as 2031-03-09", "string", func(text string) (Date, error) {
+	define(all, "a rate, such as 100/s, 600/m or 5/10s", "string", parseRate)
+	define(all, "a time on the 24-hour clock, such as 08:30", "string", parseClock)
+	define(all, "a date, such as 2031-03-09", "string", func(text string) (Date, error) {
 		t, err := time.Parse(time.DateOnly, text)
 		return Date(t), err
 	})
-	define("a day of the week, such as Mon", "string", func(text string) (Weekday, error) {
+	define(all, "a day of the week, such as Mon", "string", func(text string) (Weekday, error) {
 		for day := range time.Weekday(7) {
 			if len(text) >= 3 && strings.HasPrefix(strings.ToLower(day.String()), strings.ToLower(text)) {
 				return Weekday(day), nil
@@ -72,7 +73,8 @@ func init() {
 		}
 		return 0, errScalar
 	})
-}
+	return all
+})
 
 func parseBool(text string) (bool, error) {
 	switch strings.ToLower(text) {
@@ -84,13 +86,13 @@ func parseBool(text string) (bool, error) {
 	return false, errScalar
 }
 
-var days = regexp.MustCompile(`^(\d{1,5})d(.*)$`)
+var days = lazy.Regexp(`^(\d{1,5})d(.*)$`)
 
 func parseDuration(text string) (d time.Duration, err error) {
 	if text = strings.ReplaceAll(text, " ", ""); strings.HasPrefix(text, "-") {
 		return 0, errScalar
 	}
-	if m := days.FindStringSubmatch(text); m != nil {
+	if m := days().FindStringSubmatch(text); m != nil {
 		n, _ := strconv.Atoi(m[1])
 		text = strconv.Itoa(24*n) + "h" + m[2]
 	}

@@ -34,7 +34,7 @@ func Schema() ([]byte, error) {
 }
 
 func schemaOf(t reflect.Type, s setting) *schema {
-	if kind, ok := scalars[t]; ok {
+	if kind, ok := scalars()[t]; ok {
 		return scalarSchema(kind, s)
 	}
 	switch {

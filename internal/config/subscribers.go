@@ -56,7 +56,7 @@ type Step struct {
 	Validate bool             `key:"validate" doc:"Check the message against its schema."`
 	Set      []Assignment     `key:"set,named" doc:"Give properties values, by name."`
 	Split    *ReceivePipeline `key:"split" doc:"Run a receive pipeline on the message, and go on with each of its records."`
-	Call     string           `key:"call" doc:"Send the message to this sql port, and go on with the reply."`
+	Call     string           `key:"call" doc:"Send the message to this sql or http port, and go on with the reply."`
 	If       string           `key:"if" doc:"A filter, which chooses between then and else."`
 	Then     []Step           `key:"then" doc:"The steps for a message that matches."`
 	Else     []Step           `key:"else" doc:"The steps for one that does not."`

@@ -3,12 +3,12 @@ package engine
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 
 	"github.com/sheaf-engine/sheaf/internal/config"
 	"github.com/sheaf-engine/sheaf/internal/filter"
+	"github.com/sheaf-engine/sheaf/internal/lazy"
 	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
 	"github.com/sheaf-engine/sheaf/internal/xml/tree"
@@ -19,7 +19,7 @@ import (
 // ownNamespace is that of the properties which only a process's set step gives.
 const ownNamespace = "urn:sheaf:application-properties"
 
-var ownName = regexp.MustCompile(`^[\pL_][\pL\d_]*$`)
+var ownName = lazy.Regexp(`^[\pL_][\pL\d_]*$`)
 
 // Property finds one by the name that a user has typed.
 func (a *App) Property(name string) (*message.Property, error) {
@@ -40,7 +40,7 @@ func (a *App) Counterpart(p *message.Property) *message.Property {
 // declareHeaders makes the properties that a location takes from headers: each is a name, with the header's as its value.
 func (c *compiler) declareHeaders(headers []config.Param) {
 	for _, h := range headers {
-		if p, err := c.Property(h.Name); !ownName.MatchString(h.Name) || err == nil && (c.own[h.Name] == nil || p.Stored()) {
+		if p, err := c.Property(h.Name); !ownName().MatchString(h.Name) || err == nil && (c.own[h.Name] == nil || p.Stored()) {
 			c.fail(&h.Place, "", "expected a name of letters and digits that no schema promotes and no process sets; choose another")
 		} else if err != nil {
 			c.own[h.Name] = message.FromHeader(tree.Name{Space: ownNamespace, Local: h.Name})
@@ -53,7 +53,7 @@ func (c *compiler) declare(steps []config.Step) {
 	for _, step := range steps {
 		for _, a := range step.Set {
 			p, err := c.Property(a.Name)
-			if err != nil && ownName.MatchString(a.Name) {
+			if err != nil && ownName().MatchString(a.Name) {
 				p = &message.Property{Name: tree.Name{Space: ownNamespace, Local: a.Name}, Key: a.Name, Type: xsd.String}
 				c.own[a.Name] = p
 			}

@@ -12,6 +12,7 @@ import (
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
 
+	"github.com/sheaf-engine/sheaf/internal/lazy"
 	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
 	"github.com/sheaf-engine/sheaf/internal/xml/xsd"
@@ -23,19 +24,19 @@ type Lookup func(name string) (*message.Property, error)
 const syntax = `a filter compares properties with constants, as in Region == "EU" && (Total >= 100 || exists(Urgent))`
 
 // prefixColon finds p:Name, and the strings in which a colon must be left alone.
-var prefixColon = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` + "`[^`]*`" + `|\w:[\pL_]`)
+var prefixColon = lazy.Regexp(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` + "`[^`]*`" + `|\w:[\pL_]`)
 
 // slips are what people bring from other languages, by the parser's words for them.
 var slips = []struct {
-	pattern *regexp.Regexp
+	pattern func() *regexp.Regexp
 	advice  string
 }{
-	{regexp.MustCompile(`\("="\)`), "compare with =="},
-	{regexp.MustCompile(`\(">"\)`), "write != for not equal"},
-	{regexp.MustCompile(`(?i)\("(and|or|&|\|)"\)`), "join conditions with && and ||"},
-	{regexp.MustCompile(`(?i)\("exists"\)`), "write exists(Name)"},
-	{regexp.MustCompile(`out of range`), "put so long a number in quotes"},
-	{regexp.MustCompile(`not terminated`), "close the quotes or, if the text has a #, put single quotes around the whole filter"},
+	{lazy.Regexp(`\("="\)`), "compare with =="},
+	{lazy.Regexp(`\(">"\)`), "write != for not equal"},
+	{lazy.Regexp(`(?i)\("(and|or|&|\|)"\)`), "join conditions with && and ||"},
+	{lazy.Regexp(`(?i)\("exists"\)`), "write exists(Name)"},
+	{lazy.Regexp(`out of range`), "put so long a number in quotes"},
+	{lazy.Regexp(`not terminated`), "close the quotes or, if the text has a #, put single quotes around the whole filter"},
 }
 
 // Parse compiles a subscription's filter.
@@ -51,7 +52,7 @@ func Parse(text string, lookup Lookup) (Filter, error) {
 
 // ParseCondition compiles a filter that routes nothing, and so may name distinguished fields.
 func ParseCondition(text string, lookup Lookup) (Filter, error) {
-	text = prefixColon.ReplaceAllStringFunc(text, func(s string) string {
+	text = prefixColon().ReplaceAllStringFunc(text, func(s string) string {
 		if strings.ContainsRune("\"'`", rune(s[0])) {
 			return s
 		}
@@ -61,7 +62,7 @@ func ParseCondition(text string, lookup Lookup) (Filter, error) {
 	if e, ok := errors.AsType[*file.Error](err); ok {
 		advice := syntax
 		for _, slip := range slips {
-			if slip.pattern.MatchString(e.Message) {
+			if slip.pattern().MatchString(e.Message) {
 				advice = slip.advice
 			}
 		}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+
+	"github.com/sheaf-engine/sheaf/internal/lazy"
 )
 
 // An address is a database's URL, taken apart. No error about one quotes it, as it may hold a password.
@@ -23,17 +25,17 @@ var (
 		"postgres": postgres, "postgresql": postgres, "mysql": mySQL, "mariadb": mySQL, "sqlserver": sqlServer, "mssql": sqlServer,
 		"oracle": oracle, "sqlite": sqlite, "sqlite3": sqlite, "file": sqlite,
 	}
-	sqliteFile = lazy(`(?i)^[^=@;]*\.(db|db3|sqlite|sqlite3)$`)
+	sqliteFile = lazy.Regexp(`(?i)^[^=@;]*\.(db|db3|sqlite|sqlite3)$`)
 )
 
 var (
 	// urlPrefix is a scheme as JDBC or SQLAlchemy spell it.
-	urlPrefix = lazy(`(?i)^(?:jdbc:)?(\w+)(?:\+\w+)?:`)
+	urlPrefix = lazy.Regexp(`(?i)^(?:jdbc:)?(\w+)(?:\+\w+)?:`)
 	// goMySQL is user:password@tcp(host)/database, in which nothing is percent-encoded before the host.
-	goMySQL = lazy(`^(?:mysql://|mariadb://)?(?:([^:]*)(?::(.*))?@)?tcp\(([^()]*)\)(/.*)$`)
+	goMySQL = lazy.Regexp(`^(?:mysql://|mariadb://)?(?:([^:]*)(?::(.*))?@)?tcp\(([^()]*)\)(/.*)$`)
 	// keyword is one of PostgreSQL's host=... dbname=...
-	keyword  = lazy(`^([a-z_]+)\s*=\s*(?:'((?:[^'\\]|\\.)*)'|([^\s';]+))(?:\s+|$)`)
-	escaping = lazy(`\\(.)`)
+	keyword  = lazy.Regexp(`^([a-z_]+)\s*=\s*(?:'((?:[^'\\]|\\.)*)'|([^\s';]+))(?:\s+|$)`)
+	escaping = lazy.Regexp(`\\(.)`)
 )
 
 // asURL respells the other usual ways to name a database.

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"io"
 
+	"github.com/sheaf-engine/sheaf/internal/lazy"
 	"github.com/sheaf-engine/sheaf/internal/spool"
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
 	"github.com/sheaf-engine/sheaf/internal/xml/xsd"
@@ -31,10 +32,10 @@ const (
 )
 
 var (
-	declaration = lazy(`^\x{FEFF}?\s*<\?xml\s[^>]*>`)
+	declaration = lazy.Regexp(`^\x{FEFF}?\s*<\?xml\s[^>]*>`)
 	// XMLDATA and XMLSCHEMA put a schema first, or first in the ROOT, and the rows in a namespace that is made up for it.
-	inlineSchema    = lazy(`^(<[^>]*>)?<(Schema [^>]*"` + xdrNamespace + `"|xsd:schema )`)
-	madeUpNamespace = lazy(` xmlns="(x-schema:#Schema|urn:schemas-microsoft-com:sql:SqlRowSet)\d+"`)
+	inlineSchema    = lazy.Regexp(`^(<[^>]*>)?<(Schema [^>]*"` + xdrNamespace + `"|xsd:schema )`)
+	madeUpNamespace = lazy.Regexp(` xmlns="(x-schema:#Schema|urn:schemas-microsoft-com:sql:SqlRowSet)\d+"`)
 )
 
 func (f *fragment) add(text []byte) error {

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sheaf-engine/sheaf/internal/lazy"
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
 )
 
@@ -25,7 +26,7 @@ func elementName(name string) string {
 	return string(out)
 }
 
-var escapedChar = lazy(`^_x([0-9A-Fa-f]{4}(?:[0-9A-Fa-f]{2}){0,2})`)
+var escapedChar = lazy.Regexp(`^_x([0-9A-Fa-f]{4}(?:[0-9A-Fa-f]{2}){0,2})`)
 
 // columnName is the inverse of elementName.
 func columnName(name string) string {
@@ -50,7 +51,7 @@ type object struct {
 	parts   [3]string // catalog, schema and name, without brackets
 }
 
-var namePart = lazy("^(?:([\\pL_#][\\pL\\pN_$#]*)|\"((?:[^\"]|\"\")+)\"|\\[((?:[^]]|]])+)]|`((?:[^`]|``)+)`)(\\.|$)")
+var namePart = lazy.Regexp("^(?:([\\pL_#][\\pL\\pN_$#]*)|\"((?:[^\"]|\"\")+)\"|\\[((?:[^]]|]])+)]|`((?:[^`]|``)+)`)(\\.|$)")
 
 // object reads a name as the database would. Any of the three kinds of bracket may quote a part.
 func (d *dialect) object(name string) (o object, err error) {

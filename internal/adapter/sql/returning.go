@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/sheaf-engine/sheaf/internal/lazy"
 )
 
 // A claim is a poll's UPDATE ... RETURNING, taken apart for MySQL, which has no such statement.
@@ -15,8 +17,8 @@ type claim struct {
 }
 
 var (
-	claimClause = lazy(`(?i)^(update|set|where|order|limit|returning)$`)
-	claimTarget = lazy("(?i)^\\s*((?:`[^`]*`|[^\\s,`])+)(?:\\s+(?:as\\s+)?\\w+)?\\s*$")
+	claimClause = lazy.Regexp(`(?i)^(update|set|where|order|limit|returning)$`)
+	claimTarget = lazy.Regexp("(?i)^\\s*((?:`[^`]*`|[^\\s,`])+)(?:\\s+(?:as\\s+)?\\w+)?\\s*$")
 )
 
 // claimOf returns nil for any other statement, and for one on several tables.

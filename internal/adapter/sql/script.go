@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/sheaf-engine/sheaf/internal/lazy"
 )
 
 // syntax is what it takes to tell a dialect's code from its strings and comments.
 type syntax struct {
 	// opaque matches, at the start of text, a string, a quoted name or a comment.
-	opaque pattern
+	opaque func() *regexp.Regexp
 	// dollars means that $tag$ quotes a string, and nested that comments nest.
 	dollars, nested bool
 	// batches means that the server takes several statements at once.
@@ -20,14 +21,7 @@ type syntax struct {
 
 const standardOpaque = `'[^']*'|"[^"]*"|--[^\n]*`
 
-// A pattern is compiled when it is first used, so that commands which need no database start no slower.
-type pattern func() *regexp.Regexp
-
-func lazy(text string) pattern {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
-}
-
-func opaque(text string) pattern { return lazy(`^(?s:` + text + `)`) }
+func opaque(text string) func() *regexp.Regexp { return lazy.Regexp(`^(?s:` + text + `)`) }
 
 // A script is a user's statements, ready to be given values.
 type script []template
@@ -39,10 +33,10 @@ type template struct {
 }
 
 var (
-	word        = lazy(`^[\pL_][\pL\pN_$]*`)
-	parameter   = lazy(`^:([\pL_][\pL\pN_]*(?:\.[\pL_][\pL\pN_]*)?)`)
-	dollarTag   = lazy(`^\$(?:[\pL_][\pL\pN_]*)?\$`)
-	beginsWork  = lazy(`(?i)^begin\s*(;|$|(transaction|work|immediate|deferred|exclusive|isolation)\b)`)
+	word        = lazy.Regexp(`^[\pL_][\pL\pN_$]*`)
+	parameter   = lazy.Regexp(`^:([\pL_][\pL\pN_]*(?:\.[\pL_][\pL\pN_]*)?)`)
+	dollarTag   = lazy.Regexp(`^\$(?:[\pL_][\pL\pN_]*)?\$`)
+	beginsWork  = lazy.Regexp(`(?i)^begin\s*(;|$|(transaction|work|immediate|deferred|exclusive|isolation)\b)`)
 	errUnclosed = errors.New("a quote or a comment is not closed")
 )
 

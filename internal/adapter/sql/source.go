@@ -11,6 +11,7 @@ import (
 
 	"github.com/sheaf-engine/sheaf/internal/adapter"
 	"github.com/sheaf-engine/sheaf/internal/config"
+	"github.com/sheaf-engine/sheaf/internal/lazy"
 )
 
 // A Source polls a database. Each poll that finds rows is one input.
@@ -154,7 +155,7 @@ func (s *Source) read(ctx context.Context, o *offer) error {
 	return err
 }
 
-var returns = lazy(`(?i)\breturning\b`)
+var returns = lazy.Regexp(`(?i)\breturning\b`)
 
 // changesUnseen goes by the text, since MariaDB may give no result set for a RETURNING that finds no rows.
 func changesUnseen(t template) bool {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sheaf-engine/sheaf/internal/lazy"
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
 )
 
@@ -131,7 +132,7 @@ const (
 	localLayout = dateLayout + "T" + clockLayout
 )
 
-var midnight = lazy(`^T00:00:00(\.0+)?($|[Z+-])`)
+var midnight = lazy.Regexp(`^T00:00:00(\.0+)?($|[Z+-])`)
 
 // withoutZone suits a time to a column that has no zone. As in BizTalk, one that has a zone becomes UTC.
 func withoutZone(text []byte, k kind) []byte {
@@ -153,7 +154,7 @@ func withoutZone(text []byte, k kind) []byte {
 }
 
 // WCF-SQL spells a time of day as a duration.
-var durationOfDay = lazy(`^PT(?:(\d\d?)H)?(?:(\d\d?)M)?(?:(\d\d?)(\.\d+)?S)?$`)
+var durationOfDay = lazy.Regexp(`^PT(?:(\d\d?)H)?(?:(\d\d?)M)?(?:(\d\d?)(\.\d+)?S)?$`)
 
 func durationAsClock(text []byte) []byte {
 	if m := durationOfDay().FindSubmatch(text); m != nil {
