@@ -24,6 +24,8 @@ type Inbox interface {
 	// After an error they must be offered again, though they may have been published. The error
 	// is of the kind Down, unless it came from reading an input.
 	Accept(ctx context.Context, offers []Offer) ([]Acceptance, error)
+	// AcceptAfter calls turn between reading the inputs and publishing them, and publishes none if that fails.
+	AcceptAfter(ctx context.Context, offers []Offer, turn func() error) ([]Acceptance, error)
 	// Reached returns the last place that was accepted in a log, or zero.
 	Reached(log string) (int64, error)
 	// Report tells status what keeps a listener that is still trying from its work, or with nil that nothing does.

@@ -104,14 +104,19 @@ func (in *inbox) giveBack(i *intake) {
 
 // Accept is for adapter.Inbox.
 func (in *inbox) Accept(ctx context.Context, offers []adapter.Offer) ([]adapter.Acceptance, error) {
+	return in.AcceptAfter(ctx, offers, func() error { return nil })
+}
+
+// AcceptAfter is for adapter.Inbox.
+func (in *inbox) AcceptAfter(ctx context.Context, offers []adapter.Offer, turn func() error) ([]adapter.Acceptance, error) {
 	if len(offers) == 0 {
-		return nil, nil
+		return nil, turn()
 	}
 	intakes := make([]*intake, min(runtime.GOMAXPROCS(0), 1+len(offers)/fairShare))
 	for n := range intakes {
 		intakes[n] = in.borrow()
 	}
-	accepted, err := in.accept(ctx, intakes, offers)
+	accepted, err := in.accept(ctx, intakes, offers, turn)
 	for _, i := range intakes {
 		in.giveBack(i)
 	}
@@ -126,7 +131,7 @@ func (in *inbox) Accept(ctx context.Context, offers []adapter.Offer) ([]adapter.
 	return accepted, nil
 }
 
-func (in *inbox) accept(ctx context.Context, intakes []*intake, offers []adapter.Offer) ([]adapter.Acceptance, error) {
+func (in *inbox) accept(ctx context.Context, intakes []*intake, offers []adapter.Offer, turn func() error) ([]adapter.Acceptance, error) {
 	if err := in.makeRoom(in.duty.lease, int64(in.Config.MaxStoreSize), 0); err != nil {
 		return nil, err
 	}
@@ -142,6 +147,9 @@ func (in *inbox) accept(ctx context.Context, intakes []*intake, offers []adapter
 		if o.Digest != nil {
 			drafts[n].Digest = o.Digest()
 		}
+	}
+	if err := turn(); err != nil {
+		return nil, err
 	}
 	crashpoint.Reach("read")
 	ports, err := in.duty.lease.Publish(drafts)

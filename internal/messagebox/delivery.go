@@ -3,6 +3,7 @@ package messagebox
 import (
 	"database/sql/driver"
 	"fmt"
+	"reflect"
 	"strings"
 	"time"
 
@@ -162,7 +163,7 @@ func (s *session) put(d Delivery, now time.Time) {
 	if d.Event != "" {
 		d.Changed = now
 		s.exec("INSERT INTO events (interchange, first, last, positions, at, port, what, detail) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-			d.Interchange, d.Positions[0].From, d.Positions.last(), d.Positions, millis{&now}, d.Port, d.Event, d.Note)
+			d.Interchange, d.Positions[0].From, d.Positions.last(), d.Positions, millis{new(now)}, d.Port, d.Event, d.Note)
 	}
 	if d.State == Delivered || d.State == Consumed || d.State == Terminated {
 		d.Changed, d.Convoy = now, ""
@@ -180,11 +181,30 @@ func (s *session) put(d Delivery, now time.Time) {
 	if d.kind, d.first, d.records = d.Kind(), d.Positions[0].From, d.Positions.Count(); d.State == Suspended {
 		s.meter.count(&d, d.records)
 	}
-	if args := append(d.fields(), d.Positions.last(), d.way()); d.id == 0 {
-		s.exec(insertDelivery, append(args, d.Words, s.serial())...)
-	} else {
-		s.exec(updateDelivery, append(args, d.id)...)
+	if s.putting == nil {
+		s.putting = newDeliveryRow()
 	}
+	r := s.putting
+	if r.Delivery, r.last, r.way = d, d.Positions.last(), d.way(); d.id == 0 {
+		r.id = s.serial()
+		s.exec(insertDelivery, r.insert...)
+	} else {
+		s.exec(updateDelivery, r.update...)
+	}
+	r.Delivery = Delivery{}
+}
+
+// A deliveryRow has the values of the two statements ready, so that a row allocates nothing.
+type deliveryRow struct {
+	Delivery
+	last, way      int64
+	insert, update []any
+}
+
+func newDeliveryRow() *deliveryRow {
+	r := new(deliveryRow)
+	r.insert, r.update = append(r.fields(), &r.last, &r.way, &r.Words, &r.id), append(r.fields(), &r.last, &r.way, &r.id)
+	return r
 }
 
 func (s *session) tally(q Queue, state State, n int64) {
@@ -212,7 +232,9 @@ func (s *session) replace(whole *Delivery, parts []Delivery, now time.Time) {
 // millis stores a time, and the zero time as 0.
 type millis struct{ *time.Time }
 
-func (m millis) Value() (driver.Value, error) { return max(0, m.UnixMilli()), nil }
+func (m millis) Value() (driver.Value, error) { return m.stored(), nil }
+
+func (m millis) stored() int64 { return max(0, m.UnixMilli()) }
 
 func (m millis) Scan(stored any) error {
 	if *m.Time = (time.Time{}); stored != nil && stored != int64(0) {
@@ -224,14 +246,24 @@ func (m millis) Scan(stored any) error {
 
 type asJSON[T any] struct{ value *T }
 
+const jsonNull = "null"
+
 func (j asJSON[T]) Value() (driver.Value, error) {
+	if v := reflect.ValueOf(j.value).Elem(); v.IsZero() { // as most are
+		switch v.Kind() { //nolint:exhaustive // the others are marshalled
+		case reflect.Pointer:
+			return jsonNull, nil
+		case reflect.Slice:
+			return "[]", nil
+		}
+	}
 	text, err := json.Marshal(j.value, jsontext.AllowInvalidUTF8(true))
 	return string(text), err
 }
 
 func (j asJSON[T]) Scan(stored any) error {
 	text, _ := stored.(string)
-	if *j.value = *new(T); text == "null" {
+	if *j.value = *new(T); text == jsonNull {
 		return nil
 	}
 	return json.Unmarshal([]byte(text), j.value)

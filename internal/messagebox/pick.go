@@ -33,7 +33,7 @@ const (
 	suspendedIn = "state = 'suspended' AND stage = ? AND port = ?"
 	inOrder     = " ORDER BY sequence, first, id"
 
-	mostDeliveries = 1024
+	mostDeliveries = 4096
 	// mostRead bounds the chunks of one claim, so that ports which want the same ones share the cache.
 	mostRead = cacheSize / 4
 )
@@ -82,6 +82,9 @@ func (s *session) pick(q Queue, quota Quota, now time.Time) (picked []share, wai
 		}
 		if d.chunk.id != last {
 			read, last = read+d.chunk.size, d.chunk.id
+		}
+		if len(picked) == cap(picked) { // in few steps, as each is large
+			picked = slices.Grow(picked, 1+3*len(picked))
 		}
 		n := d.Positions.Count()
 		picked, messages, bytes = append(picked, share{d, n}), messages+n, bytes+d.chunk.share(n)

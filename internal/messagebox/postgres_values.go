@@ -2,10 +2,8 @@ package messagebox
 
 import (
 	"cmp"
-	"database/sql"
 	"database/sql/driver"
 	"fmt"
-	"reflect"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -69,7 +67,7 @@ func (p *params) set(args []any, skew int64) error {
 	return nil
 }
 
-// scan does for a cell, which it may keep, what database/sql does for SQLite.
+// scan gives dest a cell, which it may keep.
 func scan(dest any, dataType uint32, cell []byte, skew int64) (err error) {
 	var value any
 	switch {
@@ -89,19 +87,7 @@ func scan(dest any, dataType uint32, cell []byte, skew int64) (err error) {
 	default:
 		value = unescape(string(cell))
 	}
-	if scanner, ok := dest.(sql.Scanner); ok {
-		return cmp.Or(err, scanner.Scan(value))
-	}
-	to, from := reflect.ValueOf(dest).Elem(), reflect.ValueOf(value)
-	switch {
-	case value == nil && (to.Kind() == reflect.Slice || to.Kind() == reflect.Interface):
-		to.SetZero()
-	case value != nil && (to.Kind() == from.Kind() || to.Kind() == reflect.Interface || to.CanInt() && from.CanInt()):
-		to.Set(from.Convert(to.Type()))
-	default:
-		return fmt.Errorf("cannot read a %T as a %s", value, to.Type())
-	}
-	return err
+	return cmp.Or(err, assign(dest, value))
 }
 
 // PostgreSQL's text holds neither NUL nor what is not UTF-8, though a file's name or a key may. Each such

@@ -1,6 +1,9 @@
 package messagebox
 
 import (
+	"database/sql"
+	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -15,10 +18,11 @@ type session struct {
 	conn       connection
 	err        error
 	lastSerial int64
-	chunkIDs   Run       // that this transaction may use
-	stashed    *stash    // by this transaction, or nil
-	after      []func()  // the answers that are owed
-	meter      meter     // of this transaction
+	chunkIDs   Run      // that this transaction may use
+	stashed    *stash   // by this transaction, or nil
+	after      []func() // the answers that are owed
+	meter      meter    // of this transaction
+	putting    *deliveryRow
 	trimmed    time.Time // when it last forgot old throughput
 }
 
@@ -179,4 +183,21 @@ func inLists(values []any) func(yield func(list string, some []any) bool) {
 			}
 		}
 	}
+}
+
+// assign gives dest a value that a database has returned.
+func assign(dest, value any) error {
+	if scanner, ok := dest.(sql.Scanner); ok {
+		return scanner.Scan(value)
+	}
+	to, from := reflect.ValueOf(dest).Elem(), reflect.ValueOf(value)
+	switch {
+	case value == nil && (to.Kind() == reflect.Slice || to.Kind() == reflect.Interface):
+		to.SetZero()
+	case value != nil && (to.Kind() == from.Kind() || to.Kind() == reflect.Interface || to.CanInt() && from.CanInt()):
+		to.Set(from.Convert(to.Type()))
+	default:
+		return fmt.Errorf("cannot read a %T as a %s", value, to.Type())
+	}
+	return nil
 }

@@ -10,10 +10,10 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/ncruces/go-sqlite3"
 	sqlitedriver "github.com/ncruces/go-sqlite3/driver"
 	"github.com/pressly/goose/v3"
 
@@ -209,13 +209,18 @@ func (q *sqlite) room(b *Box, limit int64, need int) error {
 	}
 }
 
+// A sqliteConn has a connection of the pool to itself, and so may keep hold of the driver's.
 type sqliteConn struct {
 	*sql.Conn
-	store      *sqlite
-	pool       *sql.DB
-	statements map[string]*sql.Stmt
-	commands   map[string]*command
-	unsynced   bool // its commits are not synced
+	raw      *sqlite3.Conn
+	store    *sqlite
+	pool     *sql.DB
+	unsynced bool // its commits are not synced
+
+	commands  map[string]*command
+	inserts   map[string]*insert // nil for any other statement
+	gathering []*insert
+	values    []value
 }
 
 func (q *sqlite) connect() (connection, error) {
@@ -224,16 +229,17 @@ func (q *sqlite) connect() (connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &sqliteConn{Conn: conn, store: q, pool: pool, statements: map[string]*sql.Stmt{}, commands: map[string]*command{}}, nil
+	c := &sqliteConn{Conn: conn, store: q, pool: pool, commands: map[string]*command{}, inserts: map[string]*insert{}}
+	return c, conn.Raw(func(inner any) error {
+		c.raw = inner.(sqlitedriver.Conn).Raw()
+		return nil
+	})
 }
 
 func (c *sqliteConn) usable() bool { return c.pool == c.store.pool() }
 
 func (c *sqliteConn) close() {
 	c.closeCommands()
-	for _, statement := range c.statements {
-		_ = statement.Close() // repeats the error of its last use
-	}
 	_ = c.Close() // only returns it to the pool
 }
 
@@ -257,55 +263,21 @@ func (c *sqliteConn) begin(m mode) error {
 }
 
 func (c *sqliteConn) commit() (doubt bool, err error) {
+	if err = c.flush(); err != nil {
+		return false, err
+	}
 	err = c.exec("COMMIT", nil)
 	return err != nil, err
 }
 
 func (c *sqliteConn) rollback() error {
+	for _, in := range c.gathering {
+		in.drop()
+	}
 	_, err := c.ExecContext(context.Background(), "ROLLBACK")
 	if err != nil {
 		c.closeCommands()
 		_ = c.Raw(func(any) error { return driver.ErrBadConn }) // keeps it out of the pool, and returns that error
 	}
 	return err
-}
-
-func (c *sqliteConn) prepare(query string) (statement *sql.Stmt, err error) {
-	if statement = c.statements[query]; statement == nil {
-		// SQLite compiles a statement again each time that a value is given to a bare LIMIT, or to a column that a partial index tests.
-		text := strings.NewReplacer("LIMIT ?", "LIMIT ? + 0", "stage = ?", "stage = +?").Replace(query)
-		if statement, err = c.PrepareContext(context.Background(), text); err == nil {
-			c.statements[query] = statement
-		}
-	}
-	return statement, err
-}
-
-func (c *sqliteConn) exec(query string, args []any) error {
-	_, err := c.count(query, args)
-	return err
-}
-
-func (c *sqliteConn) ask(query string, args, dest []any, yield func() bool) error {
-	return c.query(query, args, dest, yield)
-}
-
-func (*sqliteConn) owes() bool  { return false }
-func (*sqliteConn) wait() error { return nil }
-
-func (c *sqliteConn) query(query string, args, dest []any, yield func() bool) error {
-	statement, err := c.prepare(query)
-	if err != nil {
-		return err
-	}
-	rows, err := statement.Query(args...)
-	if err != nil {
-		return err
-	}
-	for rows.Next() {
-		if err = rows.Scan(dest...); err != nil || !yield() {
-			break
-		}
-	}
-	return errors.Join(err, rows.Close(), rows.Err())
 }

@@ -1,100 +1,213 @@
 package messagebox
 
 import (
-	"database/sql/driver"
+	"cmp"
 	"errors"
 	"fmt"
-	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/ncruces/go-sqlite3"
-	sqlitedriver "github.com/ncruces/go-sqlite3/driver"
 )
 
-// A command is a statement that returns no rows. It is run without database/sql, and keeps the
-// values that it had last, since binding them is much of the cost of a small row and most stay the same.
+// A command is a prepared statement. It is run without database/sql, and keeps the values
+// that it had last, since binding them is much of the cost of a small row and most stay the same.
 type command struct {
 	*sqlite3.Stmt
-	bound []binding
+	bound []value
+	large bool // it holds a value that is not to be kept
 }
 
-type binding struct {
-	kind   reflect.Kind // Invalid if it is not kept
-	number int64
-	text   string
+func (c *sqliteConn) command(query string) (*command, error) {
+	if cmd := c.commands[query]; cmd != nil {
+		return cmd, nil
+	}
+	// SQLite compiles a statement again each time that a value is given to a bare LIMIT, or to a column that a partial index tests.
+	text := strings.NewReplacer("LIMIT ?", "LIMIT ? + 0", "stage = ?", "stage = +?").Replace(query)
+	// Any failure ends the whole transaction, so no statement needs a copy of each page that it changes.
+	if verb, rest, _ := strings.Cut(text, " "); verb == "INSERT" || verb == "UPDATE" {
+		text = verb + " OR FAIL " + rest
+	}
+	statement, _, err := c.raw.Prepare(text)
+	if err != nil {
+		return nil, err
+	}
+	c.commands[query] = &command{Stmt: statement, bound: make([]value, statement.BindCount())}
+	return c.commands[query], nil
 }
 
-// mostKept is the size of the largest value that stays bound.
-const mostKept = 4 << 10
-
-func (c *sqliteConn) count(query string, args []any) (changed int64, err error) {
-	err = c.Raw(func(inner any) error {
-		conn, cmd := inner.(sqlitedriver.Conn).Raw(), c.commands[query]
-		if cmd == nil {
-			statement, _, err := conn.Prepare(query)
-			if err != nil {
+func (c *command) bind(values []value) error {
+	if len(values) != len(c.bound) {
+		return fmt.Errorf("expected %d values but found %d", len(c.bound), len(values))
+	}
+	for i := range values {
+		if v := &values[i]; *v != c.bound[i] {
+			if err := v.bind(c.Stmt, i+1); err != nil {
 				return err
 			}
-			cmd = &command{statement, make([]binding, statement.BindCount())}
-			c.commands[query] = cmd
+			c.bound[i], c.large = *v, c.large || v.isLarge()
 		}
-		err := cmd.run(args)
-		changed = conn.Changes()
-		return err
-	})
-	return changed, err
+	}
+	return nil
 }
 
-func (c *command) run(args []any) (err error) {
-	if len(args) != len(c.bound) {
-		return fmt.Errorf("expected %d values but found %d", len(c.bound), len(args))
+// finish follows each use.
+func (c *command) finish(err error) error {
+	if err == nil && !c.large {
+		return nil
 	}
-	size := 0
-	for i := 0; i < len(args) && err == nil; i++ {
-		var n int
-		n, err = c.bind(i, args[i])
-		size = max(size, n)
-	}
+	clear(c.bound)
+	c.large = false
+	return errors.Join(err, c.ClearBindings())
+}
+
+func (c *command) run(values []value) error {
+	err := c.bind(values)
 	if err == nil {
 		err = c.Exec()
 	}
-	if err != nil || size > mostKept {
-		clear(c.bound)
-		err = errors.Join(err, c.ClearBindings())
+	return c.finish(err)
+}
+
+func appendValues(values []value, args []any) (_ []value, large bool, err error) {
+	for _, arg := range args {
+		v, err := valueOf(arg)
+		if err != nil {
+			return values, false, err
+		}
+		values, large = append(values, v), large || v.isLarge()
+	}
+	return values, large, nil
+}
+
+// start binds a statement, once the rows that were gathered before it are in.
+func (c *sqliteConn) start(query string, args []any) (cmd *command, err error) {
+	if err = c.flush(); err != nil {
+		return nil, err
+	} else if cmd, err = c.command(query); err != nil {
+		return nil, err
+	}
+	if c.values, _, err = appendValues(c.values[:0], args); err == nil {
+		err = cmd.bind(c.values)
+	}
+	if clear(c.values); err != nil {
+		return nil, cmd.finish(err)
+	}
+	return cmd, nil
+}
+
+func (c *sqliteConn) count(query string, args []any) (changed int64, err error) {
+	cmd, err := c.start(query, args)
+	if err != nil {
+		return 0, err
+	}
+	err = cmd.finish(cmd.Exec())
+	return c.raw.Changes(), err
+}
+
+func (c *sqliteConn) query(query string, args, dest []any, yield func() bool) error {
+	cmd, err := c.start(query, args)
+	if err != nil {
+		return err
+	}
+	for more := true; more && cmd.Step(); more = err == nil && yield() {
+		if n := cmd.ColumnCount(); n != len(dest) {
+			err = fmt.Errorf("expected %d columns but found %d", len(dest), n)
+		}
+		for i := 0; i < len(dest) && err == nil; i++ {
+			err = readColumn(cmd.Stmt, i, dest[i])
+		}
+	}
+	return cmd.finish(cmp.Or(err, cmd.Err(), cmd.Reset()))
+}
+
+func (c *sqliteConn) ask(query string, args, dest []any, yield func() bool) error {
+	return c.query(query, args, dest, yield)
+}
+
+func (*sqliteConn) owes() bool  { return false }
+func (*sqliteConn) wait() error { return nil }
+
+// An insert gathers the rows of one INSERT, as a statement costs about as much to begin and end as a small row does
+// to store. Rows go in before any statement that could see them. No table has a trigger or a foreign key, so tables need no order.
+type insert struct {
+	table string
+	texts [len(lots)]string
+	width int
+	rows  []value
+}
+
+// lots are how many rows one statement takes.
+var lots = [...]int{32, 4, 1}
+
+// newInsert returns nil unless a statement inserts one row that depends on nothing but its values.
+func newInsert(query string) *insert {
+	head, rest, _ := strings.Cut(query, "VALUES (")
+	row, tail, found := strings.Cut(rest, ")")
+	if !found || !strings.HasPrefix(head, "INSERT INTO ") || strings.Contains(row, "(") || !strings.Contains(row, "?") || strings.Contains(tail, "?") {
+		return nil
+	}
+	in := &insert{table: strings.Fields(head)[2], width: strings.Count(row, "?")}
+	for i, n := range lots {
+		in.texts[i] = head + "VALUES (" + strings.Repeat(row+"), (", n-1) + rest
+	}
+	return in
+}
+
+func (c *sqliteConn) exec(query string, args []any) (err error) {
+	in, known := c.inserts[query]
+	if !known {
+		in = newInsert(query)
+		c.inserts[query] = in
+	}
+	if in == nil || in.width != len(args) || c.raw.GetAutocommit() {
+		_, err = c.count(query, args)
+		return err
+	}
+	if !slices.Contains(c.gathering, in) {
+		if slices.ContainsFunc(c.gathering, func(other *insert) bool { return other.table == in.table }) {
+			if err = c.flush(); err != nil {
+				return err
+			}
+		}
+		c.gathering = append(c.gathering, in)
+	}
+	large := false
+	if in.rows, large, err = appendValues(in.rows, args); err == nil && (large || len(in.rows) == lots[0]*in.width) {
+		err = c.putRows(in)
 	}
 	return err
 }
 
-func (c *command) bind(i int, arg any) (size int, err error) {
-	if valuer, ok := arg.(driver.Valuer); ok {
-		if arg, err = valuer.Value(); err != nil {
-			return 0, err
+func (c *sqliteConn) putRows(in *insert) error {
+	defer in.drop()
+	rows := in.rows
+	for i, n := range lots {
+		for n *= in.width; len(rows) >= n; rows = rows[n:] {
+			cmd, err := c.command(in.texts[i])
+			if err != nil {
+				return err
+			} else if err := cmd.run(rows[:n]); err != nil {
+				return err
+			}
 		}
 	}
-	before, v := c.bound[i], reflect.Indirect(reflect.ValueOf(arg))
-	now := binding{kind: reflect.Int64}
-	switch {
-	case !v.IsValid():
-		c.bound[i] = binding{}
-		return 0, c.BindNull(i + 1)
-	case v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8:
-		c.bound[i] = binding{}
-		return v.Len(), c.BindBlob(i+1, v.Bytes())
-	case v.Kind() == reflect.String:
-		now = binding{kind: reflect.String, text: v.String()}
-	case v.CanInt():
-		now.number = v.Int()
-	case v.Kind() != reflect.Bool:
-		return 0, fmt.Errorf("cannot store a %T", arg)
-	case v.Bool():
-		now.number = 1
+	return nil
+}
+
+func (in *insert) drop() {
+	clear(in.rows)
+	in.rows = in.rows[:0]
+}
+
+func (c *sqliteConn) flush() error {
+	for _, in := range c.gathering {
+		if err := c.putRows(in); err != nil {
+			return err
+		}
 	}
-	switch c.bound[i] = now; {
-	case now == before:
-		return 0, nil
-	case now.kind == reflect.String:
-		return len(now.text), c.BindText(i+1, now.text)
-	}
-	return 0, c.BindInt64(i+1, now.number)
+	c.gathering = c.gathering[:0]
+	return nil
 }
 
 func (c *sqliteConn) closeCommands() {

@@ -36,14 +36,21 @@ type Input struct {
 }
 
 // Accept is for adapter.Inbox.
-func (in *Inbox) Accept(ctx context.Context, offers []adapter.Offer) (accepted []adapter.Acceptance, err error) {
+func (in *Inbox) Accept(ctx context.Context, offers []adapter.Offer) ([]adapter.Acceptance, error) {
+	return in.AcceptAfter(ctx, offers, func() error { return nil })
+}
+
+// AcceptAfter is for adapter.Inbox.
+func (in *Inbox) AcceptAfter(ctx context.Context, offers []adapter.Offer, turn func() error) (accepted []adapter.Acceptance, err error) {
 	inputs := make([]Input, len(offers))
 	for i, o := range offers {
 		if inputs[i], err = read(o); err != nil {
 			return nil, err
 		}
 	}
-	if err := call(ctx, in.Before); err != nil {
+	if err := turn(); err != nil {
+		return nil, err
+	} else if err := call(ctx, in.Before); err != nil {
 		return nil, err
 	}
 	in.mu.Lock()

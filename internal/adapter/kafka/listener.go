@@ -71,6 +71,7 @@ func (l *Listener) Listen(ctx context.Context, inbox adapter.Inbox, drain bool) 
 	for err = errChanged; errors.Is(err, errChanged); {
 		if err = r.open(ctx); err == nil {
 			err = r.read(ctx, drain)
+			err = cmp.Or(r.relay.Wait(), err)
 		}
 	}
 	if adapter.KindOf(err) != 0 { // it is the inbox's
@@ -83,6 +84,7 @@ func (l *Listener) Listen(ctx context.Context, inbox adapter.Inbox, drain bool) 
 type reader struct {
 	*Listener
 	inbox adapter.Inbox
+	relay broker.Relay
 	admin client
 	topic topic
 	// name is the topic's in the store, where it is marked once reading has begun. Each partition's log is marked with its next offset.
@@ -134,7 +136,7 @@ func (r *reader) open(ctx context.Context) (err error) {
 	for i, next := range r.next {
 		marks = append(marks, adapter.Offer{Log: r.logs[i], Sequence: next})
 	}
-	if err := r.commit(ctx); err != nil { // first, as it shows whether the group is free
+	if err := r.commit(ctx, r.next); err != nil { // first, as it shows whether the group is free
 		return err
 	}
 	_, err = r.inbox.Accept(ctx, marks)
@@ -185,9 +187,9 @@ func (r *reader) committed(ctx context.Context) (map[int32]int64, error) {
 	return offsets, nil
 }
 
-func (r *reader) commit(ctx context.Context) error {
+func (r *reader) commit(ctx context.Context, offsets []int64) error {
 	request, reached, signature := kmsg.NewPtrOffsetCommitRequest(), kmsg.OffsetCommitRequestTopic{Topic: r.topic.Name, TopicID: r.topic.ID}, r.signature()
-	for i, next := range r.next {
+	for i, next := range offsets {
 		p := kmsg.NewOffsetCommitRequestTopicPartition()
 		p.Partition, p.Offset, p.Metadata = int32(i), next, &signature
 		reached.Partitions = append(reached.Partitions, p)
@@ -260,7 +262,7 @@ func (r *reader) drained() bool {
 
 func (r *reader) take(ctx context.Context, fetches kgo.Fetches) error {
 	if fetches.NumRecords() == 0 {
-		return nil
+		return r.relay.Wait()
 	}
 	for _, fetch := range fetches {
 		if slices.ContainsFunc(fetch.Topics, func(t kgo.FetchTopic) bool { return t.TopicID != r.topic.ID && t.TopicID != [16]byte{} }) {
@@ -276,10 +278,8 @@ func (r *reader) take(ctx context.Context, fetches kgo.Fetches) error {
 		o.Log, o.Sequence = r.logs[record.Partition], record.Offset+1
 		offers, r.next[record.Partition] = append(offers, o), o.Sequence
 	}
-	if _, err := r.inbox.Accept(ctx, offers); err != nil {
-		return err
-	}
-	return r.commit(ctx)
+	next := slices.Clone(r.next)
+	return r.relay.Put(ctx, r.inbox, offers, func() error { return r.commit(ctx, next) })
 }
 
 func (r *reader) offer(record *kgo.Record) adapter.Offer {

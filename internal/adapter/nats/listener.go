@@ -76,7 +76,7 @@ func (l *Listener) consumer(ctx context.Context, stream jetstream.Stream) (jetst
 
 func (l *Listener) makeConsumer(ctx context.Context, stream jetstream.Stream, begun bool) (jetstream.Consumer, error) {
 	c := jetstream.ConsumerConfig{
-		Durable: l.settings.Consumer, FilterSubject: l.settings.Subject, AckPolicy: jetstream.AckExplicitPolicy, MaxAckPending: 2 * broker.MostMessages,
+		Durable: l.settings.Consumer, FilterSubject: l.settings.Subject, AckPolicy: jetstream.AckExplicitPolicy, MaxAckPending: 3 * broker.MostMessages,
 	}
 	if most := stream.CachedInfo().Config.ConsumerLimits.MaxAckPending; most > 0 {
 		c.MaxAckPending = min(most, c.MaxAckPending)

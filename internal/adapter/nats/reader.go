@@ -23,6 +23,7 @@ type reader struct {
 	*Listener
 	*connection
 	inbox adapter.Inbox
+	relay broker.Relay
 	drain bool
 
 	stream  jetstream.Stream
@@ -50,7 +51,8 @@ const stamps = " time"
 // noStamp is that mark once reading has begun, until a message comes.
 const noStamp = 1
 
-func (r *reader) read(ctx context.Context) error {
+func (r *reader) read(ctx context.Context) (err error) {
+	defer func() { err = cmp.Or(r.relay.Wait(), err) }()
 	if err := r.open(ctx); err != nil {
 		return err
 	}
@@ -76,7 +78,7 @@ func (r *reader) read(ctx context.Context) error {
 			return errors.Join(r.commit(ctx), err)
 		}
 		if batch, err = r.pull(); err == nil { // the next come while these are stored
-			err = r.commit(ctx)
+			err = r.pass(ctx)
 		}
 	}
 	return err
@@ -218,7 +220,9 @@ func (r *reader) collect(ctx context.Context, batch int) (newest *nats.MsgMetada
 
 // idle makes sure that nothing is amiss when nothing has come, and reports whether nothing waits.
 func (r *reader) idle(ctx context.Context) (empty bool, err error) {
-	if r.info, err = r.stream.Info(ctx); err != nil {
+	if err := r.relay.Wait(); err != nil {
+		return false, err
+	} else if r.info, err = r.stream.Info(ctx); err != nil {
 		return false, err
 	}
 	info, err := r.durable.Info(ctx)
@@ -270,14 +274,22 @@ func (r *reader) mark(ctx context.Context) error {
 }
 
 // commit has the offers stored, and then acknowledges them.
-func (r *reader) commit(ctx context.Context) error {
+func (r *reader) commit(ctx context.Context) error { return cmp.Or(r.pass(ctx), r.relay.Wait()) }
+
+// pass is commit, but does not wait for its end.
+func (r *reader) pass(ctx context.Context) error {
 	offers, acks := r.offers, r.acks
-	if r.offers, r.acks, r.size = offers[:0], acks[:0], 0; len(offers) == 0 {
+	if len(offers) == 0 {
 		return nil
 	}
-	defer clear(offers)
-	if _, err := r.inbox.Accept(ctx, append(offers, adapter.Offer{Log: r.name + stamps, Sequence: r.stamp})); err != nil || len(acks) == 0 {
-		return err
+	r.offers, r.acks, r.size = make([]adapter.Offer, 0, len(offers)+1), make([]string, 0, len(acks)), 0
+	offers = append(offers, adapter.Offer{Log: r.name + stamps, Sequence: r.stamp})
+	return r.relay.Put(ctx, r.inbox, offers, func() error { return r.acknowledge(acks) })
+}
+
+func (r *reader) acknowledge(acks []string) error {
+	if len(acks) == 0 {
+		return nil
 	}
 	for _, ack := range acks[:len(acks)-1] {
 		if err := r.nc.Publish(ack, nil); err != nil {
