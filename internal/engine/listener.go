@@ -132,8 +132,10 @@ func (in *inbox) AcceptAfter(ctx context.Context, offers []adapter.Offer, turn f
 }
 
 func (in *inbox) accept(ctx context.Context, intakes []*intake, offers []adapter.Offer, turn func() error) ([]adapter.Acceptance, error) {
-	if err := in.makeRoom(in.duty.lease, int64(in.Config.MaxStoreSize), 0); err != nil {
-		return nil, err
+	if limit := int64(in.Config.MaxStoreSize); limit > 0 { // the disk is looked at before each write
+		if err := in.makeRoom(in.duty.lease, limit, 0); err != nil {
+			return nil, err
+		}
 	}
 	arrivals, err := in.readAll(ctx, intakes, offers)
 	if err != nil {
@@ -189,7 +191,10 @@ func (in *inbox) readAll(ctx context.Context, intakes []*intake, offers []adapte
 		for n := taken.Add(1) - 1; n < int64(len(offers)) && err == nil; n = taken.Add(1) - 1 {
 			if o := &offers[n]; o.Open != nil || o.Empty {
 				i.nextID = ids[n]
-				arrivals[n], err = i.arrive(ctx, in.location, adapter.Input{Name: o.Name, Properties: o.Properties, Empty: o.Empty, Open: o.Open})
+				input := adapter.Input{Name: o.Name, Properties: o.Properties, Empty: o.Empty, Open: o.Open}
+				if arrivals[n], err = i.arrive(ctx, in.location, input); err == nil {
+					arrivals[n].Seal()
+				}
 			}
 		}
 		return err

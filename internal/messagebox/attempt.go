@@ -219,12 +219,12 @@ func (s *session) settle(d Delivery, o *Outcome, now time.Time, ports map[string
 func (s *session) publishDraft(d *Draft, now time.Time, ports map[string]bool) {
 	if d.flight != nil {
 		d.put(s, d.waiting, "stored", d.Records, now)
-		s.publish(d.Interchange.ID, "", now, ports)
+		s.publish([]Receipt{{Interchange: d.Interchange.ID}}, now, ports)
 		return
 	}
 	s.then(func() { // none of it has been written, so none need be held; but it keeps its turn behind those that were
 		i := &d.Interchange
-		s.exec(insertInterchange, append(interchangeFields(i), "published", d.Records, d.lease.host)...)
+		s.exec(insertInterchange, d.row("published", d.Records)...)
 		s.meterArrival(Arrival{Port: i.Port, Location: i.Location, Records: d.Records}, string(i.Parent), string(i.Root))
 		d.putParts(s, d.waiting)
 		like := Delivery{Interchange: i.ID, Sequence: s.serial(), Changed: now}

@@ -468,3 +468,36 @@ func TestAnyTextIsKeptAsItIs(t *testing.T) {
 		}
 	})
 }
+
+func TestGatheredRowsAreSeenAtOnceAndUndoneByAFailure(t *testing.T) {
+	eachStore(t, func(t *testing.T, r *rig) {
+		const rows, insert = 71, "INSERT INTO members VALUES (?, ?)"
+		fill := func(s *session) {
+			var reused []byte
+			for i := range int64(rows) {
+				reused = append(reused[:0], bytes.Repeat([]byte{byte(i)}, 1+int(i*i))...) // the last are too large to be copied
+				s.exec(insert, i, reused)
+			}
+		}
+		if r.box.write(func(s *session) { s.exec(insert, -1, []byte{1}); s.fail(errors.New("no")) }) == nil {
+			t.Error("a failure was not reported")
+		}
+		if r.box.write(func(s *session) { s.exec(insert, -1, []byte{1}); s.exec(insert, -2, []byte(nil)) }) == nil {
+			t.Error("a NULL was stored")
+		}
+		r.must(r.box.write(func(s *session) {
+			fill(s)
+			var i, seen int64
+			var data []byte
+			for range s.rows("SELECT message_group, pieces FROM members ORDER BY 1", nil, &i, &data) {
+				if i != seen || !bytes.Equal(data, bytes.Repeat([]byte{byte(i)}, 1+int(i*i))) {
+					t.Errorf("row %d is number %d, with %d bytes", seen, i, len(data))
+				}
+				seen++
+			}
+			if seen != rows {
+				t.Errorf("%d rows were seen", seen)
+			}
+		}))
+	})
+}

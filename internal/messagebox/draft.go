@@ -17,8 +17,9 @@ type Draft struct {
 	Receipt []byte
 	Records int64
 
-	lease *Lease // whose host is empty for an operator
-	room  func(need int) error
+	lease  *Lease // whose host is empty for an operator
+	room   func(need int) error
+	fields []any // once it is sealed
 
 	mu      sync.Mutex
 	size    int
@@ -119,10 +120,31 @@ func interchangeFields(i *message.Interchange) []any {
 	}
 }
 
+// row returns the values of insertInterchange.
+func (d *Draft) row(state string, records int64) []any {
+	if d.fields == nil {
+		return append(interchangeFields(&d.Interchange), state, records, d.lease.host)
+	}
+	return append(d.fields, state, records, &d.lease.host)
+}
+
+// Seal does some of the work of storing it, so that the one writer need not. The Interchange must not change afterwards.
+func (d *Draft) Seal() {
+	if d.flight != nil { // whose load may be using it, and beside which this is nothing
+		return
+	}
+	d.fields = append(make([]any, 0, 14), interchangeFields(&d.Interchange)...)
+	for i, field := range d.fields {
+		if properties, ok := field.(asJSON[map[string]string]); ok {
+			d.fields[i], _ = properties.Value() // text cannot fail
+		}
+	}
+}
+
 // put writes a load and moves the interchange on from storing. One that was published or discarded stays so.
 func (d *Draft) put(s *session, l load, state string, records int64, now time.Time) {
 	s.exec(insertInterchange+` ON CONFLICT (id) DO UPDATE SET state = excluded.state, records = excluded.records WHERE interchanges.state = 'storing'`,
-		append(interchangeFields(&d.Interchange), state, records, d.lease.host)...)
+		d.row(state, records)...)
 	d.putParts(s, l)
 	for _, p := range l.parcels {
 		s.store(p, Delivery{Interchange: d.Interchange.ID, Changed: now}, held)

@@ -33,7 +33,8 @@ const (
 	suspendedIn = "state = 'suspended' AND stage = ? AND port = ?"
 	inOrder     = " ORDER BY sequence, first, id"
 
-	mostDeliveries = 4096
+	// A claim takes more deliveries if its quota has room for them, at about deliverySize bytes of memory each.
+	usualDeliveries, mostDeliveries, deliverySize = 1024, 4096, 2048
 	// mostRead bounds the chunks of one claim, so that ports which want the same ones share the cache.
 	mostRead = cacheSize / 4
 )
@@ -58,7 +59,8 @@ func (s *session) pick(q Queue, quota Quota, now time.Time) (picked []share, wai
 	if quota.Early {
 		now = now.AddDate(1000, 0, 0)
 	}
-	rows := max(1, min(quota.Messages, mostDeliveries)) + 1 // the last shows where the claim ends
+	most := min(mostDeliveries, max(usualDeliveries, quota.Bytes/deliverySize))
+	rows := max(1, min(quota.Messages, most)) + 1 // the last shows where the claim ends
 	head, end := s.deliveries(pendingIn+" AND due <= ?"+inOrder+" LIMIT ?", q.Stage, q.Port, "", millis{&now}, rows), place{math.MaxInt64, 0}
 	if quota.Ordered {
 		head = s.deliveries(pendingIn+inOrder+" LIMIT ?", q.Stage, q.Port, "", rows)
@@ -73,7 +75,7 @@ func (s *session) pick(q Queue, quota Quota, now time.Time) (picked []share, wai
 		if wait.Blocked = !d.start().before(end); wait.Blocked {
 			break
 		}
-		full := messages >= quota.Messages || bytes >= quota.Bytes || read >= max(mostRead, quota.Bytes) || len(picked) == mostDeliveries
+		full := messages >= quota.Messages || bytes >= quota.Bytes || read >= max(mostRead, quota.Bytes) || int64(len(picked)) == most
 		if full || d.Due.After(now) {
 			if wait.Until = d.Due; quota.Ordered {
 				end = place{d.Sequence, d.Positions[0].From + 1} // another copy of the same record overtakes nothing

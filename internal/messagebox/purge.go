@@ -13,7 +13,7 @@ func (l *Lease) Purge(finishedBefore time.Time, most int) (purged int64, err err
 		AND NOT EXISTS (SELECT 1 FROM receipts r WHERE r.interchange = i.id)
 		AND NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.interchange = i.id AND (d.state IN ('pending', 'suspended') OR d.changed >= ?))
 		AND id < ? ORDER BY id LIMIT ?`
-	var ids []string
+	var ids []any
 	garbage := false
 	err = l.box.read(func(s *session) {
 		var id string
@@ -26,12 +26,12 @@ func (l *Lease) Purge(finishedBefore time.Time, most int) (purged int64, err err
 		return 0, err
 	}
 	err = l.write(func(s *session, _ time.Time) {
-		for _, id := range ids { // nothing leads out of a finished state, so they still are
-			s.exec("UPDATE interchanges SET state = 'discarded' WHERE id = ?", id)
+		for list, some := range inLists(ids) { // nothing leads out of a finished state, so they still are
+			s.exec("UPDATE interchanges SET state = 'discarded' WHERE id IN "+list, some...)
 		}
 	})
 	for more := true; more && err == nil; {
-		err = l.write(func(s *session, _ time.Time) { more = s.sweep() })
+		err = l.jot(func(s *session, _ time.Time) { more = s.sweep() })
 	}
 	return int64(len(ids)), err
 }

@@ -45,38 +45,67 @@ func (b *Box) Receipts() (all []Receipt, err error) {
 func (l *Lease) Advance(receipts []Receipt) (ports map[string]bool, err error) {
 	ports = map[string]bool{}
 	return ports, l.write(func(s *session, now time.Time) {
+		var published []Receipt
+		byState := map[ReceiptState][]any{}
 		for _, r := range receipts {
-			if r.State == Kept || r.State == Taken {
-				s.publish(r.Interchange, r.Doubt, now, ports)
-				s.exec("UPDATE receipts SET state = ? WHERE interchange = ?", r.State, r.Interchange)
-				continue
+			if byState[r.State] = append(byState[r.State], r.Interchange); r.State == Kept || r.State == Taken {
+				published = append(published, r)
 			}
-			if s.exec("DELETE FROM receipts WHERE interchange = ?", r.Interchange); r.State == Withdrawn {
-				s.exec("UPDATE interchanges SET state = 'discarded' WHERE id = ? AND state = 'stored'", r.Interchange)
+		}
+		s.publish(published, now, ports)
+		for state, ids := range byState {
+			for list, some := range inLists(ids) {
+				if state == Kept || state == Taken {
+					s.exec("UPDATE receipts SET state = ? WHERE interchange IN "+list, append(with(state), some...)...)
+				} else if s.exec("DELETE FROM receipts WHERE interchange IN "+list, some...); state == Withdrawn {
+					s.exec("UPDATE interchanges SET state = 'discarded' WHERE state = 'stored' AND id IN "+list, some...)
+				}
 			}
 		}
 	})
 }
 
-// publish is finished, and ports filled in, by the end of the transaction.
-func (s *session) publish(id message.InterchangeID, doubt string, now time.Time, ports map[string]bool) {
+// publish publishes, in order, those of the receipts' interchanges that are stored. It is finished, and ports filled in, by the end of the transaction.
+func (s *session) publish(receipts []Receipt, now time.Time, ports map[string]bool) {
+	ids, stored := make([]any, len(receipts)), map[message.InterchangeID]bool{}
+	for i := range receipts {
+		ids[i] = receipts[i].Interchange
+	}
 	var a Arrival
+	var id message.InterchangeID
 	var parent, root string
-	found := false
-	s.ask("UPDATE interchanges SET state = 'published' WHERE id = ? AND state = 'stored' RETURNING port, location, records, parent, root",
-		with(id), with(&a.Port, &a.Location, &a.Records, &parent, &root), func() { found = true })
+	for list, some := range inLists(ids) {
+		s.ask("UPDATE interchanges SET state = 'published' WHERE state = 'stored' AND id IN "+list+" RETURNING id, port, location, records, parent, root",
+			some, with(&id, &a.Port, &a.Location, &a.Records, &parent, &root), func() {
+				stored[id] = true
+				s.meterArrival(a, parent, root)
+			})
+	}
 	s.then(func() {
-		if !found {
-			return
+		var released []any
+		doubted := false
+		for _, r := range receipts {
+			if !stored[r.Interchange] {
+				continue
+			} else if r.Doubt != "" {
+				s.exec("UPDATE deliveries SET state = ?, note = ? WHERE interchange = ? AND state = ?", held+Suspended, r.Doubt, r.Interchange, held+Pending)
+			}
+			s.exec("UPDATE deliveries SET state = replace(state, ?, ''), sequence = ?, changed = ? WHERE interchange = ?", held, s.serial(), millis{&now}, r.Interchange)
+			released, doubted = append(released, r.Interchange), doubted || r.Doubt != ""
 		}
-		s.meterArrival(a, parent, root)
-		if doubt != "" {
-			s.exec("UPDATE deliveries SET state = ?, note = ? WHERE interchange = ? AND state = ?", held+Suspended, doubt, id, held+Pending)
+		s.meterDeliveries(released, ports)
+		for more := doubted; more; {
+			more = s.classify()
 		}
-		s.exec("UPDATE deliveries SET state = replace(state, ?, ''), sequence = ?, changed = ? WHERE interchange = ?", held, s.serial(), millis{&now}, id)
-		d := Delivery{Interchange: id}
-		s.ask("SELECT stage, port, state, kind, records FROM deliveries WHERE interchange = ?",
-			with(id), with(&d.Stage, &d.Port, &d.State, &d.kind, &d.records), func() {
+	})
+}
+
+// meterDeliveries counts those of interchanges that have just been published, and notes their ports.
+func (s *session) meterDeliveries(interchanges []any, ports map[string]bool) {
+	var d Delivery
+	for list, some := range inLists(interchanges) {
+		s.ask("SELECT interchange, stage, port, state, kind, records FROM deliveries WHERE interchange IN "+list,
+			some, with(&d.Interchange, &d.Stage, &d.Port, &d.State, &d.kind, &d.records), func() {
 				if ports[d.Port] = true; d.State == Suspended {
 					s.meter.Suspended += d.records
 				}
@@ -84,10 +113,7 @@ func (s *session) publish(id message.InterchangeID, doubt string, now time.Time,
 					s.meter.count(&d, d.records)
 				}
 			})
-		for more := doubt != ""; more; {
-			more = s.classify()
-		}
-	})
+	}
 }
 
 func (s *session) meterArrival(a Arrival, parent, root string) {

@@ -187,10 +187,23 @@ func (*sqlite) usage(s *session) (used, spare int64) {
 	return (pages - free) * size, free * size
 }
 
+// reserve is how much of a disk of this size is kept free.
+func reserve(total int64) int64 { return min(total/4, 128<<20) }
+
+// hasPlenty reports, without reading the store, whether there is room even if all of the log makes the file grow.
+func (q *sqlite) hasPlenty(need int) bool {
+	free, total, err := folder.Space(q.dir)
+	log, statErr := os.Stat(filepath.Join(q.dir, fileName+"-wal"))
+	return err == nil && statErr == nil && free-log.Size()-2*int64(need) >= reserve(total)
+}
+
 func (q *sqlite) room(b *Box, limit int64, need int) error {
+	if limit == 0 && q.hasPlenty(need) {
+		return nil
+	}
 	for checkpointed := false; ; checkpointed = true {
 		var used int64
-		if err := b.read(func(s *session) { used, _ = s.usage() }); err != nil {
+		if err := b.snapshot(func(s *session) { used, _ = s.usage() }); err != nil {
 			return err
 		}
 		if limit > 0 && used >= limit {
@@ -199,7 +212,7 @@ func (q *sqlite) room(b *Box, limit int64, need int) error {
 		// A page takes space twice: in the log, and later in the file.
 		free, total, err := folder.Space(q.dir)
 		file, statErr := os.Stat(filepath.Join(q.dir, fileName))
-		if errors.Join(err, statErr) != nil || free+file.Size()-used-2*int64(need) >= min(total/4, 128<<20) {
+		if errors.Join(err, statErr) != nil || free+file.Size()-used-2*int64(need) >= reserve(total) {
 			return nil //nolint:nilerr // a disk that will not say is tried
 		}
 		if checkpointed {

@@ -55,7 +55,9 @@ type taking struct {
 
 func (s *Source) taking(r adapter.Receipt) (t taking, err error) {
 	err = adapter.Decode(r, &t.receipt)
-	t.System, t.dir = s.sys, s.folder(t.Folder)
+	if t.System, t.dir = s.sys, s.dir; t.Folder != s.settings.Path {
+		t.dir = s.folder(t.Folder)
+	}
 	hide := temporary(filepath.Join(t.dir, folder.Hidden+"*"))
 	if t.Temporary != "" {
 		hide = t.Temporary
