@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/sheaf-engine/sheaf/internal/catalog"
@@ -21,7 +22,7 @@ type Transmitter struct {
 	scan.Charset
 
 	flat  *FlatOutput
-	spare sync.Pool // of *flatSender
+	spare sync.Pool // of *sender
 }
 
 // Prolog is what a Transmitter begins a document with.
@@ -60,25 +61,40 @@ func (t *Transmitter) Streams() bool { return len(t.envelopes) == 0 && t.flat ==
 
 // Assemble returns a message's document. Body is read if no receive pipeline has accepted it.
 func (t *Transmitter) Assemble(ctx context.Context, m *message.Message, body io.Reader) ([]byte, error) {
-	accepted := m.Type != "" && m.Fault == nil
-	if accepted && t.flat != nil {
-		return t.assembleFlat(m.Record)
+	s, _ := t.spare.Get().(*sender)
+	if s == nil {
+		s = &sender{demoter: envelope.NewDemoter(envelope.Options{Catalog: t.catalog, AllowUnrecognized: true, MaxRecordSize: scan.LargestMaxSize})}
 	}
-	var one message.Builder
-	if accepted {
-		one.Copy(m.Record)
-	} else if err := Reread(ctx, Input{Reader: body}, envelope.Options{Catalog: t.catalog, AllowUnrecognized: true}, m.Envelope, &one); err != nil {
-		return nil, fmt.Errorf("the send pipeline needs XML: %w", err)
+	defer t.spare.Put(s)
+	r := m.Record
+	if m.Type == "" || m.Fault != nil {
+		var read message.Builder
+		if err := Reread(ctx, Input{Reader: body}, envelope.Options{Catalog: t.catalog, AllowUnrecognized: true}, m.Envelope, &read); err != nil {
+			return nil, fmt.Errorf("the send pipeline needs XML: %w", err)
+		}
+		r = read.Last()
 	}
-	record, out := one.All(), bytes.NewBufferString(t.head)
+	if t.flat != nil {
+		return s.assembleFlat(r, t.flat)
+	}
+	root := message.Root(r.Type)
+	spec, _ := t.catalog.Lookup(root, nil)
+	if spec == nil {
+		spec, _ = t.catalog.Lookup(root, t.catalog.Holder(root))
+	} else if spec.Envelope {
+		spec = nil // an aggregate has been filled already, and may be large
+	}
+	if err := s.demote(r, spec); err != nil {
+		return nil, err
+	}
+	out := bytes.NewBufferString(t.head)
 	switch {
-	case t.flat != nil:
-		return t.assembleFlat(&record.Records[0])
 	case len(t.envelopes) == 0:
-		out.Write(record.Records[0].Body)
+		out.Write(s.one[0].Body)
 	default:
 		a := envelope.NewAssembler(out, envelope.AssembleOptions{Catalog: t.catalog, Envelopes: t.envelopes, Bare: true})
 		defer a.Abandon()
+		record := message.Chunk{Records: s.one[:], Lines: append(slices.Clip(s.one[0].Body), '\n')}
 		if err := a.Add(&record); err != nil {
 			return nil, err
 		}
@@ -89,7 +105,8 @@ func (t *Transmitter) Assemble(ctx context.Context, m *message.Message, body io.
 	return t.Encode(out.Bytes())
 }
 
-type flatSender struct {
+// A sender has the buffers for one message at a time.
+type sender struct {
 	flatAssembler
 	demoter *envelope.Demoter
 	demoted message.Builder
@@ -98,21 +115,26 @@ type flatSender struct {
 	out     bytes.Buffer
 }
 
-func (t *Transmitter) assembleFlat(r *message.Record) ([]byte, error) {
-	s, _ := t.spare.Get().(*flatSender)
-	if s == nil {
-		s = &flatSender{demoter: envelope.NewDemoter(envelope.Options{Catalog: t.catalog, AllowUnrecognized: true, MaxRecordSize: scan.LargestMaxSize})}
+// demote puts r in one, with its empty promoted elements filled from its context. Its spec may be nil.
+func (s *sender) demote(r *message.Record, spec *catalog.Spec) error {
+	if s.one[0] = *r; spec == nil || len(spec.Fields) == 0 {
+		return nil
 	}
-	defer t.spare.Put(s)
+	s.demoted.Reset()
+	s.context = r.Context(s.context[:0])
+	if err := s.demoter.Add(&s.demoted, r.Body, s.context, nil); err != nil {
+		return err
+	}
+	s.one[0].Body = s.demoted.Last().Body
+	return nil
+}
+
+func (s *sender) assembleFlat(r *message.Record, o *FlatOutput) ([]byte, error) {
 	s.out.Reset()
-	s.restart(*t.flat, &s.out)
+	s.restart(*o, &s.out)
 	spec, err := s.spec(r.Type)
-	if s.one[0] = *r; err == nil && len(spec.Fields) > 0 {
-		s.demoted.Reset()
-		s.context = r.Context(s.context[:0])
-		if err = s.demoter.Add(&s.demoted, r.Body, s.context, nil); err == nil {
-			s.one[0].Body = s.demoted.Last().Body
-		}
+	if err == nil {
+		err = s.demote(r, spec)
 	}
 	if err == nil {
 		err = s.Add(&message.Chunk{Records: s.one[:]})
