@@ -35,13 +35,24 @@ func (r Record) Properties() []Property {
 
 // Property returns the property with this Name.
 func (r Record) Property(name string) (p Property, ok bool) {
-	var buf [16]message.Value
-	for _, v := range r.values(buf[:0]) {
-		if v.Property.Key == name {
-			return newProperty(v), true
+	if r.context == nil {
+		return Property{}, false
+	}
+	var found *message.Value // the innermost that is not empty, as in Properties
+	for values, e := r.context.Values, r.context.Envelope; ; values, e = e.Values, e.Outer {
+		for i := range values {
+			if v := &values[i]; v.Property.Key == name {
+				if found = v; len(v.Text) > 0 {
+					return newProperty(*v), true
+				}
+			}
+		}
+		if e == nil && found == nil {
+			return Property{}, false
+		} else if e == nil {
+			return newProperty(*found), true
 		}
 	}
-	return Property{}, false
 }
 
 func (r Record) values(dst []message.Value) []message.Value {

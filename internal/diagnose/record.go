@@ -74,11 +74,11 @@ func (d *diagnosis) properties(node *outline.Child, spec *catalog.Spec) {
 			continue
 		}
 		want, options := f.Path[steps], []tree.Name{node.Name}
-		if steps > 0 {
-			options = optionsAt(reached[0].Node, want.Attribute)
-		}
-		if want.Attribute && (slices.ContainsFunc(options, want.Matches) || f.Default != nil || want.Name.Space != "") {
+		if want.Attribute && (f.Default != nil || want.Name.Space != "" ||
+			steps > 0 && (reached[0].HasAttr(want.Name.Local) || want.AnyLocal && len(reached[0].Attrs) > 0)) {
 			continue
+		} else if steps > 0 {
+			options = optionsAt(reached[0].Node, want.Attribute)
 		}
 		weight, why := Note, "the records that were looked at have no such node"
 		for _, option := range options {

@@ -115,7 +115,13 @@ func (m *bodyShapes) Element(s *scan.Scanner, parent *label) (l *label, capture,
 			l.shape = parent.shape.Child(s)
 		}
 		for _, step := range parent.steps {
-			candidates = append(candidates, step.Elements...)
+			for _, next := range step.Watches {
+				if next.Named == nil {
+					candidates = append(candidates, next)
+				} else {
+					candidates = append(candidates, next.Named[string(s.Local())]...)
+				}
+			}
 		}
 	}
 	if l.record.validation != nil && l.shape == nil {

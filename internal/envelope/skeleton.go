@@ -57,7 +57,7 @@ func buildSkeleton(spec *catalog.Spec, values []message.Value) (skeleton, error)
 			root.demote(path, string(v.Text))
 		}
 	}
-	var w skeletonWriter
+	w := skeletonWriter{steps: -2 * len(spec.Fields)} // promoted fields do not count
 	if w.element(root, ""); w.steps > maxSkeleton {
 		return skeleton{}, fmt.Errorf("%s: cannot build %s, because it requires more than %d elements; "+
 			"look for an element that must contain itself", spec.Element.Where(), spec.Type, maxSkeleton)

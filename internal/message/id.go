@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/sheaf-engine/sheaf/internal/lazy"
 )
 
 // An InterchangeID is the first four groups of a version 8 GUID: the time in
@@ -96,11 +97,11 @@ func (id ID) Append(dst []byte) []byte {
 
 func (id ID) String() string { return string(id.Append(nil)) }
 
-var guid = regexp.MustCompile(`([0-9A-F]{8}(?:-[0-9A-F]{4}){3})-([0-9A-F]{12})`)
+var guid = lazy.Regexp(`([0-9A-F]{8}(?:-[0-9A-F]{4}){3})-([0-9A-F]{12})`)
 
 // ParseID finds a GUID in text, so that braces or the rest of a file's name may surround it.
 func ParseID(text string) (ID, error) {
-	m := guid.FindStringSubmatch(strings.ToUpper(text))
+	m := guid().FindStringSubmatch(strings.ToUpper(text))
 	if m == nil {
 		return ID{}, fmt.Errorf("expected an ID such as 01A2B3C4-D5E6-8000-8000-000000000001 but found %q", text)
 	}

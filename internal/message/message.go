@@ -126,14 +126,30 @@ func (c *Chunk) Clone() Chunk {
 			count, size = count+1, size+len(v.Text)
 		}
 	}
-	b := Builder{
-		lines: make([]byte, 0, c.size()), text: make([]byte, 0, size),
-		values: make([]Value, 0, count), records: make([]Record, 0, len(c.Records)),
+	clone := Chunk{c.First, slices.Clone(c.Records), slices.Clone(c.Lines), 0}
+	if c.Lines == nil {
+		clone.Lines = make([]byte, 0, c.size())
+		for i := range c.Records {
+			clone.Lines = append(append(clone.Lines, c.Records[i].Body...), '\n')
+		}
 	}
-	for i := range c.Records {
-		b.Copy(&c.Records[i])
+	lines, text, values := clone.Lines, make([]byte, 0, size), make([]Value, count)
+	for i := range clone.Records {
+		r := &clone.Records[i]
+		if r.Body, lines = lines[:len(r.Body):len(r.Body)], lines[len(r.Body)+1:]; r.Fault != nil {
+			clone.Rejected++
+		}
+		for j, v := range r.Values {
+			text = append(text, v.Text...)
+			values[j] = Value{v.Property, text[len(text)-len(v.Text) : len(text) : len(text)]}
+		}
+		if n := len(r.Values); n > 0 {
+			r.Values, values = values[:n:n], values[n:]
+		} else {
+			r.Values = nil
+		}
 	}
-	return b.Chunk(Mark{}, b.Mark(), c.First)
+	return clone
 }
 
 // A Fault says where and why input was refused.

@@ -56,6 +56,9 @@ type Node struct {
 // Named returns the children that have a local name.
 func (n *Node) Named(local string) []*Child { return n.named[local] }
 
+// HasAttr reports whether it has an attribute of that name, with no namespace.
+func (n *Node) HasAttr(local string) bool { return n.attrs[local] != nil }
+
 // A Child says how a node occurs within its parent.
 type Child struct {
 	*Node
