@@ -183,7 +183,7 @@ func (l *lane) cut(turn inorder.Turn) error {
 		l.carry = slices.Clone(data)
 	}
 	if l.enough = 0; len(l.carry) > headroom {
-		l.enough = min(2*len(l.carry), c.maxSize+1)
+		l.enough = min(2*len(l.carry), c.maxSize+lookahead+lineReach+1)
 	}
 	l.waiting.Store(len(l.carry) > len(l.buffer))
 	switch {
@@ -191,7 +191,7 @@ func (l *lane) cut(turn inorder.Turn) error {
 		f := l.fatal(&fault{len(data), l.readErr.Error()})
 		f.Err = l.readErr
 		return f
-	case len(l.carry) > c.maxSize+lookahead:
+	case len(l.carry) > c.maxSize+lookahead+lineReach:
 		return l.fatal(&fault{pos, tooLarge})
 	}
 	return nil

@@ -13,8 +13,8 @@ import (
 // A value with an LF in it, in a file whose lines end in CR LF, tears its line in two, and so does a CR in any file but
 // one of CRs. Either half may pass for a record, so a line that ends in such a bare break is doubted if a fuller one comes soon after it.
 
-// tearReach is how soon.
-const tearReach = 2 << 10
+// tearReach is how soon, or lineReach if it ends the very next line.
+const tearReach, lineReach = 2 << 10, 1 << 20
 
 // A lineEnd is a spelling of a line break.
 type lineEnd uint8
@@ -105,7 +105,8 @@ func (c *cutter) torn(start, end int, whole bool) (mendedEnd int, f *fault, v ve
 	}
 	last := c.fuller(t.at, t.bare)
 	switch t.end, t.next = last, crlf; {
-	case last > t.at+tearReach:
+	case last > t.at+lineReach,
+		last > t.at+tearReach && bytes.IndexByte(c.data[min(c.skipBlank(t.at, false), last-1):last-1], c.data[t.at]) >= 0:
 		return 0, nil, matched
 	case last >= c.horizon:
 		return 0, nil, starved

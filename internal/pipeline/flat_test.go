@@ -160,3 +160,13 @@ func TestTornLinesAreFoundHoweverTheWorkIsShared(t *testing.T) {
 		}
 	})
 }
+
+func TestLongValueIsNotTornUnnoticed(t *testing.T) {
+	st := flatStages(t, map[string]string{"body": "\nF postfix=\"\\r\\n\"\n  R infix=,\n    A\n    B\n"})
+	for _, st.Sharing = range []scan.Sharing{{Cores: 1}, {Cores: 3, Block: 500}} {
+		_, _, err := parseFlat(t, st, "1,a\r\n2,Dear all\n\nthanks,"+strings.Repeat(" long", 5000)+"\r\n3,c\r\n")
+		if err == nil || !strings.Contains(err.Error(), "in:2:11: record 2: this line ends in LF alone") {
+			t.Errorf("got %v with %+v", err, st.Sharing)
+		}
+	}
+}
