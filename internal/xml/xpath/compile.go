@@ -56,7 +56,7 @@ func (s Scope) compile(x *syntax) *Expr {
 		return e
 	case call:
 		e := s.call(x.name, s.compileAll(x.args))
-		if x.name.Local == "sum" {
+		if x.name.Local == "sum" || x.name.Local == "count" {
 			return remembered(x, e)
 		}
 		return e
@@ -148,30 +148,6 @@ func union(left, right *Expr) *Expr {
 	})
 	e.operands, e.Bool = []*Expr{left, right}, func(c *Context) bool { return left.Bool(c) || right.Bool(c) }
 	return e
-}
-
-// count is that function. That of a union with one node, the usual test of membership, needs no merging.
-func count(of *Expr) *Expr {
-	return NumberExpr(func(c *Context) float64 {
-		top := len(c.stack)
-		var n int
-		if of.operands == nil {
-			n = len(of.Nodes(c))
-		} else {
-			few, many := of.operands[0].Nodes(c), of.operands[1].Nodes(c)
-			if len(few) > len(many) {
-				few, many = many, few
-			}
-			n = len(many)
-			for _, node := range few {
-				if !Contains(many, node) {
-					n++
-				}
-			}
-		}
-		c.stack = c.stack[:top]
-		return float64(n)
-	})
 }
 
 // Contains reports whether a node-set has a node.

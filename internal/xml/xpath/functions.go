@@ -96,7 +96,7 @@ var core = map[string]Function{
 	"lang":    {1, 1, lang},
 
 	"number":  {0, 1, func(a []*Expr) *Expr { return NumberExpr(a[0].Number) }},
-	"sum":     {1, 1, sum},
+	"sum":     {1, 1, func(a []*Expr) *Expr { return sum(nodesOf(a[0])) }},
 	"floor":   ofNumber(math.Floor),
 	"ceiling": ofNumber(math.Ceil),
 	"round":   ofNumber(Round),
@@ -128,19 +128,6 @@ func ofStrings(f func(s, part string) string) Function {
 
 func ofNumber(f func(float64) float64) Function {
 	return Function{1, 1, func(a []*Expr) *Expr { return NumberExpr(func(c *Context) float64 { return f(a[0].Number(c)) }) }}
-}
-
-func sum(a []*Expr) *Expr {
-	nodes := nodesOf(a[0]).Nodes
-	return NumberExpr(func(c *Context) (total float64) {
-		top := len(c.stack)
-		for _, n := range nodes(c) {
-			n.Doc.walked++
-			total += ParseNumber(n.Value())
-		}
-		c.stack = c.stack[:top]
-		return total
-	})
 }
 
 // Texts yields the string value of each of a value's nodes, or else its own.

@@ -5,6 +5,7 @@ import (
 	"hash/maphash"
 	"math"
 	"slices"
+	"strconv"
 )
 
 // A lookup is something that a node must satisfy if a path is to go through it: that use, taken from a
@@ -171,6 +172,28 @@ func (cut *shortcut) narrow(c *Context, lookups []*lookup) []Node {
 		c.Release(mark)
 	}
 	return best
+}
+
+// matching returns those of a narrowed list that pass the step's filters, if it has often been tried for the same values.
+func (s *step) matching(c *Context, n Node, list []Node) (_ []Node, ok bool) {
+	if len(list) < wide {
+		return nil, false
+	}
+	var sought []byte
+	for _, l := range s.lookups {
+		mark := c.Mark()
+		v := l.sought(c)
+		sought = strconv.AppendQuote(append(sought, byte(v.Type), byte(len(v.Nodes))), v.String())
+		if c.Release(mark); len(v.Nodes) > 1 || len(sought) > 256 {
+			return nil, false
+		}
+	}
+	top, _, _ := s.anchor(n)
+	cut, _ := n.Doc.shortcut(origin{step: s, at: top.at, sought: string(sought)})
+	if cut.spent += len(s.within(n, list)); !cut.taken && cut.spent > 4*len(list) {
+		cut.take(n.Doc, Value{Type: NodeSet, Nodes: slices.DeleteFunc(slices.Clone(list), func(m Node) bool { return !s.admits(c, m) })})
+	}
+	return cut.value.Nodes, cut.taken
 }
 
 // narrowSet is narrow for any node-set, such as a variable's, for which it uses a table of the whole document.

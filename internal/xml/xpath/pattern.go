@@ -21,7 +21,8 @@ type Pattern struct {
 
 type patternStep struct {
 	*step
-	distant bool // it follows //
+	distant bool      // it follows //
+	written []*syntax // its predicates
 }
 
 // CompilePattern returns the alternatives of a pattern.
@@ -60,7 +61,7 @@ func (s Scope) pattern(x *syntax) *Pattern {
 			refuse("a pattern can use only the child and attribute axes, not %s", axisNames[written.axis])
 		}
 		st, uses := s.step(written)
-		p.steps, p.Uses = append(p.steps, patternStep{st, i > 0 && x.steps[i-1].shorthand}), p.Uses|uses
+		p.steps, p.Uses = append(p.steps, patternStep{st, i > 0 && x.steps[i-1].shorthand, written.predicates}), p.Uses|uses
 		p.Kinds, p.Named, p.ID = st.stored.kinds, st.test.by == byName, st.test.id
 	}
 	if len(x.steps) == 1 && !x.absolute && p.start == nil && len(x.steps[0].predicates) == 0 {

@@ -3,6 +3,7 @@ package xpath
 import (
 	"slices"
 	"sort"
+	"weak"
 )
 
 // How a loop over many nodes avoids going through them all again at each turn.
@@ -10,7 +11,8 @@ import (
 // Walks count the nodes that they pass. Once that is many times what a document holds, it is busy, and what
 // is spent from each wide node is noted too. Work that has cost more than doing it once and for all is then done so:
 // a step gets a list of its nodes (here), a list gets a table for a predicate like [Sku = $x] (lookup.go), and
-// a path such as ../Line/Qty keeps its value. So a shortcut never costs much more than it has already been needed for.
+// a path such as ../Line/Qty keeps its value, as does a running total (total.go). So a shortcut never costs much more than
+// it has already been needed for.
 
 // wide is how many descendants make a node worth a shortcut.
 const wide = 48
@@ -25,9 +27,13 @@ type shortcuts struct {
 
 // An origin is a node, and what is sought from it: a step's nodes, an expression's value, or else nodes by name.
 type origin struct {
-	step *step
-	expr *Expr
-	at   int32
+	step   *step
+	expr   *Expr
+	at     int32
+	sought string // the values of the step's lookups, for those of its nodes that have them
+	// A total has, in place of the node, the start of a list.
+	total *total
+	list  weak.Pointer[Node]
 }
 
 type shortcut struct {
@@ -36,6 +42,7 @@ type shortcut struct {
 	value  Value
 	byName map[kindedName][]Node
 	tables map[tableName]*table
+	totals []float64 // of each start of the list
 }
 
 type kindedName struct {
@@ -81,8 +88,8 @@ func (s *step) anchor(n Node) (top Node, deep, ok bool) {
 	return top, deep, ok && top.span() >= wide
 }
 
-// listed returns, in document order, nodes among which are all of the step's but for n itself; on
-// the preceding axis, ancestors too. If it has no list yet, it returns whatever is to be charged for a walk.
+// listed returns, in document order, nodes among which are all of the step's but for n itself.
+// If it has no list yet, it returns whatever is to be charged for a walk.
 func (s *step) listed(c *Context, n Node) (nodes []Node, unpaid *shortcut, ok bool) {
 	top, deep, ok := s.anchor(n)
 	if !ok {
@@ -97,7 +104,7 @@ func (s *step) listed(c *Context, n Node) (nodes []Node, unpaid *shortcut, ok bo
 		} else if !cut.taken {
 			return nil, cut, false
 		}
-		return s.within(n, cut.byName[kindedName{s.stored.kinds, s.test.id}]), nil, true
+		return cut.byName[kindedName{s.stored.kinds, s.test.id}], nil, true
 	}
 	cut, due := d.shortcut(origin{step: s, at: top.at})
 	if due {
@@ -110,7 +117,7 @@ func (s *step) listed(c *Context, n Node) (nodes []Node, unpaid *shortcut, ok bo
 	} else if !cut.taken {
 		return nil, cut, false
 	}
-	return s.within(n, cut.narrow(c, s.lookups)), nil, true
+	return cut.narrow(c, s.lookups), nil, true
 }
 
 func (cut *shortcut) sortByName(parent Node) {
@@ -130,7 +137,7 @@ func place(list []Node, at int32) int {
 	return sort.Search(len(list), func(i int) bool { return list[i].at >= at })
 }
 
-// within cuts a list down to the stretch that the axis covers.
+// within cuts a list down to the stretch that the axis covers, which for preceding has ancestors too.
 func (s *step) within(n Node, list []Node) []Node {
 	after := n.at + 1
 	if n.Kind() <= Element {
@@ -158,7 +165,7 @@ func (s *step) walkBusy(c *Context, n Node, enough func(Node) bool) (found bool)
 		}
 		return found
 	}
-	found = s.axis == descendantOrSelf && s.offer(c, n, enough)
+	nodes, found = s.within(n, nodes), s.axis == descendantOrSelf && s.offer(c, n, enough)
 	for i := 0; i < len(nodes) && !found; i++ {
 		m := nodes[i]
 		if s.axis >= ancestor {
@@ -170,13 +177,28 @@ func (s *step) walkBusy(c *Context, n Node, enough func(Node) bool) (found bool)
 	return found
 }
 
-// known returns all the step's nodes, if that takes no walk.
-func (s *step) known(c *Context, n Node) (nodes []Node, ok bool) {
-	if !s.settled || s.axis == descendantOrSelf || s.axis >= ancestor && !s.plain() {
+// admitted returns the stretch of a list that passes the step's filters, if that takes no walk.
+func (s *step) admitted(c *Context, n Node) (nodes []Node, ok bool) {
+	if !s.planned {
 		return nil, false
 	}
-	nodes, _, ok = s.listed(c, n)
+	if nodes, _, ok = s.listed(c, n); ok && !s.settled {
+		nodes, ok = s.matching(c, n, nodes)
+	}
+	return s.within(n, nodes), ok
+}
+
+// known returns all the step's nodes, if that takes no walk.
+func (s *step) known(c *Context, n Node) (nodes []Node, ok bool) {
+	// A walk for [1] stops early, so it is no reason to try all of a list.
+	if s.axis == descendantOrSelf || !s.plain() && (s.axis >= ancestor || !s.settled && s.rest[0].Uses&usesSize == 0) {
+		return nil, false
+	}
+	nodes, ok = s.admitted(c, n)
 	for up, more := n.Parent(); ok && more && s.axis == preceding; up, more = up.Parent() {
+		if last := len(nodes) - 1; last >= 0 && nodes[last] == up {
+			nodes = nodes[:last:last]
+		}
 		ok = !Contains(nodes, up)
 	}
 	for i := 0; ok && i < len(s.rest); i++ {

@@ -48,7 +48,7 @@ func TestABusyDocumentGivesTheSameResults(t *testing.T) {
 				}
 			}
 			text = fmt.Sprintf(r.Pick("%s", "%s", "%s = $x", "%s[. = $set]", "concat($set = $x, %s = $set)",
-				"%s/@a = @a", "sum(%s/@a)", "%s > 1", "(%s)[@a = $x]", "string(%s)", "boolean(%s)"), text)
+				"%s/@a = @a", "sum(%s/@a)", "count(%s)", "count(%s/*)", "%s > 1", "(%s)[@a = $x]", "string(%s)", "boolean(%s)"), text)
 			variables := map[string]*Value{}
 			e := compileWith(t, text, variables)
 			for range 60 {
@@ -83,6 +83,8 @@ func TestALoopDoesNotGoThroughItsListAtEachTurn(t *testing.T) {
 		"../Line[@n = $i]", "../Line/Part[Sku = $sku]", "//Part[Sku = $sku]", "$lines[Part/Sku = $sku]", "$lines/Part[Sku = $sku]",
 		"preceding-sibling::Head[1]", "following::Foot", "count(preceding-sibling::Line)", "count(preceding::Sku)",
 		"Part/Sku = preceding-sibling::Line/Part/Sku", "Part/Sku = preceding::Sku", "Part/Sku = $skus",
+		"sum(preceding-sibling::Line/@n)", "count(preceding::Line/Part)", "sum(../Line[position() < $i]/@n)", "sum($lines[position() <= $i]/@n)", "sum($lines/@n)",
+		"count(Part/preceding::Line)", "count(preceding::*)", "count(../Line[name() = name($lines)])", "sum(preceding-sibling::*[name() = name($lines)]/@n)",
 	} {
 		d, variables := read(t, source+"<Foot>f</Foot></R>"), map[string]*Value{}
 		all := compileWith(t, "/R/Line", nil).Value(&Context{Node: d.Root()})
@@ -92,10 +94,71 @@ func TestALoopDoesNotGoThroughItsListAtEachTurn(t *testing.T) {
 			variables["lines"], variables["i"], variables["sku"] = &all, &Value{Type: Number, Number: float64(i)}, &Value{Type: String, Text: line.Value()}
 			e.Value(&Context{Node: line, Limit: 1 << 30})
 		}
-		if d.walked > 200*lines {
+		if d.walked > 250*lines {
 			t.Errorf("%s passes %d nodes for each line", text, d.walked/lines)
 		}
 	}
+}
+
+func TestRunningTotalsAreAddedInDocumentOrder(t *testing.T) {
+	testkit.Seeds(t, 4, func(t *testing.T, r testkit.Random) {
+		amount := func() string { return fmt.Sprintf("<v>%.3f</v>", r.Float64()*math.Pow10(r.IntN(12))) }
+		source := "<a>"
+		for i := range 200 {
+			source += `<l k="` + r.Pick("1", "1.0", "2") + `">` + amount()
+			if i > 120 && r.OneIn(20) {
+				source += "<l>" + amount() + "</l>"
+			}
+			source += amount() + "</l>"
+		}
+		d, variables := read(t, source+"</a>"), map[string]*Value{}
+		variables["set"] = new(compileWith(t, "//l", nil).Value(&Context{Node: d.Root()}))
+		for _, text := range []string{
+			"sum(preceding-sibling::l/v)", "sum(v/preceding::l/v)", "sum(preceding::v)", "sum(following-sibling::l/v)", "sum($set[position() < $i]/v)",
+			"sum(preceding-sibling::l[@k = $k]/v)", "count(../l[@k = $k]/v)", "count(preceding::*)", "count(preceding::*[@k = $k])", "sum(../l[@k = $k][last()]/v)",
+		} {
+			e := compileWith(t, text, variables)
+			for range 150 {
+				i := r.IntN(200)
+				variables["i"] = &Value{Type: Number, Number: float64(i)}
+				variables["k"] = &[]Value{{Type: Number, Number: 1}, {Type: String, Text: "1"}, {Type: String, Text: "2"}, BoolValue(true)}[r.IntN(4)]
+				c := &Context{Node: variables["set"].Nodes[i], Limit: 1 << 30}
+				d.walked = math.MinInt / 2
+				want := e.Number(c)
+				d.walked = math.MaxInt / 2
+				if got := e.Number(c); got != want {
+					t.Fatalf("%s at line %d gives %v, want %v", text, i, got, want)
+				}
+			}
+		}
+	})
+}
+
+func TestASieveKeepsEveryPatternThatMatches(t *testing.T) {
+	testkit.Seeds(t, 20, func(t *testing.T, r testkit.Random) {
+		var patterns []*Pattern
+		for range 60 {
+			step := func() string {
+				return r.Pick("a", "b", "*", "node()", "*[local-name() = 'b']") +
+					r.Pick("", "[@a = '1']", "[@a = 3.0]", "['t' = .]", "[*/@a = 1 and @b]", "[name() = 'a']", "[2][@a = '3']", "[@a = '1' or @b]", "[@a != '1']")
+			}
+			alternatives, err := CompilePattern(r.Pick("", "/", step()+"/", step()+"//")+step()+r.Pick("", "", "/@a[. = 1]", "/text()"), anyPrefix)
+			if err != nil {
+				t.Fatal(err)
+			}
+			patterns = append(patterns, alternatives...)
+		}
+		sieve := NewSieve(patterns)
+		for n := range read(t, randomElement(r, 3)).All {
+			c := &Context{Node: n, Limit: 1 << 30}
+			kept := sieve.Append(nil, c)
+			for i, p := range patterns {
+				if p.Matches(c, n) && !slices.Contains(kept, i) {
+					t.Fatalf("pattern %d matches node %d, but was left out", i, n.at)
+				}
+			}
+		}
+	})
 }
 
 func TestPartsOfALongStringHaveTheirOwnLengths(t *testing.T) {

@@ -23,7 +23,7 @@ func (c *compiler) attributeSet(e element) (body func()) {
 		}
 		set, used := c.sets[name], c.setsNamed(e, e.word("use-attribute-sets"))
 		set.uses = append(set.uses, used...)
-		c.within(&set.frame, func() { set.parts = append(set.parts, c.writeSets(e, used), c.sequence(e.parts(), site{})) })
+		c.within(&set.frame, func() { set.parts = append(set.parts, c.writeSets(e, used), c.sequence(e.parts(), midway)) })
 	}
 }
 

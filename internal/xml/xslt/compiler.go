@@ -13,6 +13,7 @@ import (
 	"github.com/sheaf-engine/sheaf/internal/csharp"
 	"github.com/sheaf-engine/sheaf/internal/lazy"
 	"github.com/sheaf-engine/sheaf/internal/spelling"
+	"github.com/sheaf-engine/sheaf/internal/xml/scan"
 	"github.com/sheaf-engine/sheaf/internal/xml/tree"
 	"github.com/sheaf-engine/sheaf/internal/xml/xpath"
 )
@@ -49,6 +50,9 @@ type compiler struct {
 	aliases   map[string]binding
 	spaces    []spaceRule
 
+	namespaces map[element]*namespaces // by the element that each stretch starts at
+	noted      map[lead]bool
+
 	// These belong to the template, or the like, that is being compiled.
 	frame *frame
 	leads func(name tree.Name, absolute bool)
@@ -59,7 +63,7 @@ const mostModules = 2000
 
 func newCompiler(opts Options) *compiler {
 	return &compiler{
-		Stylesheet: new(Stylesheet), opts: opts, foreign: map[string]element{},
+		Stylesheet: new(Stylesheet), opts: opts, foreign: map[string]element{}, namespaces: map[element]*namespaces{}, noted: map[lead]bool{},
 		modes: map[tree.Name]*mode{}, named: map[tree.Name]*template{}, variables: map[tree.Name]*global{}, keys: map[tree.Name]*key{},
 		formats: map[tree.Name]*decimalFormat{}, sets: map[tree.Name]*attributeSet{}, aliases: map[string]binding{},
 	}
@@ -82,7 +86,12 @@ func (c *compiler) read(path string, text []byte) (_ element, err error) {
 	for n := range d.All {
 		c.probes = c.probes || n.Kind() == xpath.Attribute && probing().MatchString(n.Value())
 	}
-	return element{d.Root()}.children()[0], nil
+	root, prefixes := element{d.Root()}.children()[0], outerPrefixes{"": "", "xml": scan.XMLNamespace}
+	for ns := range root.Declarations {
+		prefixes[ns.Name().Local] = ns.Value()
+	}
+	d.Host = prefixes
+	return root, nil
 }
 
 // follow reads the stylesheet that an import or include names, for use.
@@ -124,7 +133,8 @@ func (c *compiler) topLevel(root element) (own []element) {
 		return []element{root}
 	}
 	root.check()
-	root.unwanted() // which refuses a prefix that is not declared
+	root.listed("exclude-result-prefixes") // which refuses a prefix that is not declared
+	root.listed("extension-element-prefixes")
 	others := false
 	for _, e := range root.parts() {
 		switch name := e.Name().Name; {
@@ -259,11 +269,16 @@ func (c *compiler) template(d declaration) (body func()) {
 			if d.isXSLT() {
 				c.templateBody(t)
 			} else {
-				t.body = c.sequence([]element{d.element}, site{})
+				t.body = c.sequence([]element{d.element}, midway)
 			}
 		})
 		c.leads = nil
 	}
+}
+
+type lead struct {
+	name   tree.Name
+	surely bool
 }
 
 // lead notes an element that a path starts with, which may be the source's root, or surely is.
@@ -271,10 +286,10 @@ func (c *compiler) lead(name tree.Name, may, surely bool) {
 	switch {
 	case name.Local == "":
 		c.anyRoot = c.anyRoot || surely
-	case surely && !slices.Contains(c.Roots, name):
-		c.Roots = append(c.Roots, name)
-	case may && !slices.Contains(c.Mentioned, name):
-		c.Mentioned = append(c.Mentioned, name)
+	case surely && !c.noted[lead{name, true}]:
+		c.Roots, c.noted[lead{name, true}] = append(c.Roots, name), true
+	case may && !c.noted[lead{name, false}]:
+		c.Mentioned, c.noted[lead{name, false}] = append(c.Mentioned, name), true
 	}
 }
 
@@ -305,7 +320,7 @@ func (c *compiler) templateBody(t *template) {
 		value, _ := c.value(e)
 		t.params = append(t.params, param{c.paramID(e), c.bind(e, xpath.Any, nil).slot, value})
 	}
-	t.body = c.sequence(rest, site{last: true})
+	t.body = c.sequence(rest, atEnd)
 }
 
 func locals[T any](names map[tree.Name]T) (all []string) {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
-	"github.com/sheaf-engine/sheaf/internal/xml/tree"
 	"github.com/sheaf-engine/sheaf/internal/xml/xpath"
 )
 
@@ -27,7 +26,7 @@ func (c *compiler) construction(e element) instruction {
 			r.Release(mark)
 		}
 	case "element":
-		name, sets, body := c.computedName(e), c.useSets(e, e.word("use-attribute-sets")), c.sequence(e.children(), site{})
+		name, sets, body := c.computedName(e), c.useSets(e, e.word("use-attribute-sets")), c.sequence(e.children(), midway)
 		return func(r *run) {
 			r.at = at
 			r.out.start(name(r))
@@ -94,7 +93,7 @@ func (c *compiler) remark(e element, at int) instruction {
 }
 
 func (c *compiler) copy(e element, at int) instruction {
-	sets, body := c.useSets(e, e.word("use-attribute-sets")), c.sequence(e.children(), site{})
+	sets, body := c.useSets(e, e.word("use-attribute-sets")), c.sequence(e.children(), midway)
 	return func(r *run) {
 		switch r.at = at; r.Node.Kind() {
 		case xpath.Root:
@@ -176,7 +175,7 @@ func (c *compiler) plainText(children []element) *xpath.Expr {
 // captured compiles a body for capture, which takes the stack of three levels.
 func (c *compiler) captured(children []element) instruction {
 	c.frame.nesting += 2
-	body := c.sequence(children, site{})
+	body := c.sequence(children, midway)
 	c.frame.nesting -= 2
 	return body
 }
@@ -204,89 +203,4 @@ func (c *compiler) fragment(e element, children []element) func(*run) xpath.Valu
 	}
 	body := c.captured(children)
 	return func(r *run) xpath.Value { return r.capture(body, "") }
-}
-
-func (c *compiler) aliased(n *xpath.Name) *xpath.Name {
-	if alias, ok := c.aliases[n.Space]; ok {
-		return xpath.NewName(alias.prefix, n.Local, alias.space)
-	}
-	return n
-}
-
-func (c *compiler) literalElement(e element, around []binding) instruction {
-	type literalAttribute struct {
-		name  *xpath.Name
-		value func(*xpath.Context) string
-	}
-	at, name, sets, hasSets := c.place(e), c.aliased(e.Name()), instruction(nothing), false
-	var attributes []literalAttribute
-	for a := range e.Attributes {
-		switch n := a.Name(); {
-		case n.Name == tree.Name{Space: Namespace, Local: "use-attribute-sets"}:
-			sets, hasSets = c.useSets(e, a.Value()), true
-		case n.Space == "":
-			attributes = append(attributes, literalAttribute{n, c.textTemplate(e, a.Value()).String})
-		case n.Space != Namespace:
-			attributes = append(attributes, literalAttribute{c.aliased(n), c.textTemplate(e, a.Value()).String})
-		}
-	}
-	all := c.literalNamespaces(e, name)
-	var fresh []binding
-	if !slices.Equal(all, around) {
-		declared := map[binding]bool{}
-		for _, b := range around {
-			declared[b] = true
-		}
-		fresh = slices.DeleteFunc(slices.Clone(all), func(b binding) bool { return declared[b] })
-	}
-	children := e.children()
-	if len(fresh)+len(attributes) == 0 && !hasSets && len(children) == 1 && children[0].is("value-of") {
-		if text := c.plainText(children); text != nil {
-			at, text := c.place(children[0]), text.String
-			return func(r *run) {
-				r.at = at
-				mark := r.Mark()
-				r.out.leaf(name, text(&r.Context))
-				r.Release(mark)
-			}
-		}
-	}
-	body := c.sequence(children, site{around: all})
-	return func(r *run) {
-		r.at = at
-		r.out.start(name)
-		for _, b := range fresh {
-			r.out.namespace(b)
-		}
-		sets(r)
-		for _, a := range attributes {
-			r.at = at
-			mark := r.Mark()
-			r.out.attribute(a.name, a.value(&r.Context))
-			r.Release(mark)
-		}
-		body(r)
-		r.out.end()
-	}
-}
-
-// literalNamespaces returns those that a literal element takes into the result.
-func (c *compiler) literalNamespaces(e element, name *xpath.Name) (all []binding) {
-	unwanted, taken := map[string]bool{}, map[string]bool{name.Prefix: true}
-	for _, space := range e.unwanted() {
-		unwanted[space] = true
-	}
-	for _, n := range e.AppendNamespaces(nil) {
-		b := binding{n.Name().Local, n.Value()}
-		if unwanted[b.space] {
-			continue
-		}
-		if alias, ok := c.aliases[b.space]; ok {
-			b = alias
-		}
-		if b.space != "" && !taken[b.prefix] {
-			all, taken[b.prefix] = append(all, b), true
-		}
-	}
-	return all
 }

@@ -131,18 +131,35 @@ func (e element) lenient() bool {
 }
 
 // listed returns the namespaces of the prefixes in an inherited setting.
-func (e element) listed(setting string) (spaces []string) {
+func (e element) listed(setting string) map[string]bool {
+	spaces := map[string]bool{}
 	for at, prefixes := range e.inherited(setting) {
 		for prefix := range strings.FieldsSeq(prefixes) {
-			spaces = append(spaces, at.namespace(prefix))
+			spaces[at.namespace(prefix)] = true
 		}
 	}
 	return spaces
 }
 
-// unwanted returns the namespaces that literal elements do not take into the result.
-func (e element) unwanted() []string {
-	return slices.Concat([]string{Namespace}, e.listed("exclude-result-prefixes"), e.listed("extension-element-prefixes"))
+func (e element) outermost() bool {
+	parent, _ := e.Parent()
+	return parent.Kind() == xpath.Root
+}
+
+// outerPrefixes are those that a stylesheet's outermost element declares, which may be many. They are its document's Host.
+type outerPrefixes map[string]string
+
+// Lookup returns the namespace of a prefix.
+func (e element) Lookup(prefix string) (space string, ok bool) {
+	for ; !e.outermost(); e.Node, _ = e.Parent() {
+		for d := range e.Declarations {
+			if d.Name().Local == prefix {
+				return d.Value(), true
+			}
+		}
+	}
+	space, ok = e.Doc.Host.(outerPrefixes)[prefix]
+	return space, ok
 }
 
 // namespace returns that of a prefix, which may be #default.

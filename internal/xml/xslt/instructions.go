@@ -12,11 +12,10 @@ type instruction func(*run)
 
 func nothing(*run) {}
 
-// A site is where instructions stand.
-type site struct {
-	around []binding // the namespaces that the literal element around them is known to have
-	last   bool      // nothing follows them in their template
-}
+// A site says whether anything follows some instructions in their template.
+type site bool
+
+const midway, atEnd site = false, true
 
 // sequence compiles part of a template.
 func (c *compiler) sequence(children []element, in site) instruction {
@@ -24,7 +23,7 @@ func (c *compiler) sequence(children []element, in site) instruction {
 	f.nesting++
 	var all []instruction
 	for i, e := range children {
-		all = append(all, c.instruction(e, site{in.around, in.last && i == len(children)-1}))
+		all = append(all, c.instruction(e, in && i == len(children)-1))
 	}
 	for _, l := range f.visible[visible:] {
 		delete(f.byName, l.name)
@@ -48,10 +47,10 @@ func (c *compiler) instruction(e element, in site) instruction {
 	switch {
 	case e.Kind() == xpath.Text:
 		return writeText(e.Value(), false)
-	case !e.isXSLT() && !slices.Contains(e.listed("extension-element-prefixes"), e.Name().Space):
-		return c.literalElement(e, in.around)
+	case !e.isXSLT() && !c.namespacesAt(e).extensions[e.Name().Space]:
+		return c.literalElement(e)
 	case !e.isXSLT() || !standsIn(local, "template") && e.lenient():
-		return c.fallback(e, in)
+		return c.fallback(e)
 	case grammar[local] == "":
 		e.fail("XSLT 1.0 has no %s; %s", e, spelling.Advice(local, slices.Sorted(maps.Keys(grammar))))
 	case !standsIn(local, "template"):
@@ -59,13 +58,13 @@ func (c *compiler) instruction(e element, in site) instruction {
 	}
 	switch e.check(); local {
 	case "apply-templates":
-		return c.applyTemplates(e, in.last)
+		return c.applyTemplates(e, in == atEnd)
 	case "apply-imports":
 		return c.applyImports(e)
 	case "call-template":
-		return c.callTemplate(e, in.last)
+		return c.callTemplate(e, in == atEnd)
 	case "for-each":
-		return c.forEach(e, in)
+		return c.forEach(e)
 	case "if":
 		return c.choose([]element{e}, in)
 	case "choose":
@@ -82,11 +81,11 @@ func (c *compiler) instruction(e element, in site) instruction {
 	return c.construction(e)
 }
 
-func (c *compiler) fallback(e element, in site) instruction {
+func (c *compiler) fallback(e element) instruction {
 	var all []instruction
 	for _, child := range e.children() {
 		if child.is("fallback") {
-			all = append(all, c.sequence(child.children(), site{around: in.around}))
+			all = append(all, c.sequence(child.children(), midway))
 		}
 	}
 	at := c.place(e)
@@ -170,11 +169,11 @@ func (c *compiler) selection(e element, sorts []element) func(*run) []xpath.Node
 	}
 }
 
-func (c *compiler) forEach(e element, in site) instruction {
+func (c *compiler) forEach(e element) instruction {
 	sorts, children := e.leading("sort")
 	selection, leads := c.selection(e, sorts), c.leads
 	c.leads = nil // paths now start elsewhere
-	body := c.sequence(children, site{around: in.around})
+	body := c.sequence(children, midway)
 	c.leads = leads
 	return func(r *run) {
 		mark, rule := r.Mark(), r.rule

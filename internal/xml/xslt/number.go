@@ -18,11 +18,22 @@ type numbering struct {
 	repeatable  bool // its patterns use no local variable
 }
 
-// A counter remembers a numbering's last numbers, so that numbering a list takes linear time.
+// A series is what a numbering counts: with no pattern, the nodes of one kind and name.
+type series struct {
+	*numbering
+	kind xpath.Kind
+	name xpath.NameID
+}
+
+// A counter remembers a series' tallies in one document, so that numbering a list takes linear time in any order.
 type counter struct {
-	like    xpath.Node // what was counted, if there is no pattern
-	nodes   []xpath.Node
-	numbers []int
+	series
+	doc   *xpath.Document
+	known map[xpath.Node]tally
+}
+
+type tally struct {
+	total   int
 	started bool // the from pattern was met
 }
 
@@ -58,50 +69,69 @@ func (c *compiler) number(e element) instruction {
 	}
 }
 
-func alike(a, b xpath.Node) bool { return a.Kind() == b.Kind() && a.Name().ID == b.Name().ID }
+func (n *numbering) counter(r *run) *counter {
+	s := series{numbering: n}
+	if n.count == nil {
+		s.kind, s.name = r.Node.Kind(), r.Node.Name().ID
+	}
+	c := r.counters[s]
+	if c == nil || c.doc != r.Node.Doc || !n.repeatable {
+		c = &counter{s, r.Node.Doc, map[xpath.Node]tally{}}
+		r.counters[s] = c
+	}
+	return c
+}
 
-// numbers counts as .NET does, where a from pattern that matches nothing gives no number at all.
-func (n *numbering) numbers(r *run) []int {
-	last, now := r.counters[n], &counter{like: r.Node, started: n.from == nil}
-	if last == nil || !n.repeatable || n.count == nil && !alike(last.like, now.like) {
-		last = new(counter)
+func (c *counter) counts(r *run, node xpath.Node) bool {
+	return c.count == nil && node.Kind() == c.kind && node.Name().ID == c.name || matchesAny(&r.Context, c.count, node)
+}
+
+// back counts nodes, going back a step at a time, until it meets one whose tally it knows, or the start.
+func (c *counter) back(r *run, node xpath.Node, step func(xpath.Node) (xpath.Node, bool), from []*xpath.Pattern) (t tally) {
+	type milestone struct {
+		node  xpath.Node
+		after int // how many were counted before it was reached
 	}
-	r.counters[n] = now
-	counts := func(node xpath.Node) bool {
-		return n.count == nil && alike(node, now.like) || matchesAny(&r.Context, n.count, node)
-	}
-	// back counts nodes, going back a step at a time, until it meets one whose number it knows, or the start.
-	back := func(node xpath.Node, step func(xpath.Node) (xpath.Node, bool), from []*xpath.Pattern) (total int, started bool) {
-		for more := true; more && !started; node, more = step(node) {
-			if i := slices.Index(last.nodes, node); i >= 0 {
-				return total + last.numbers[i], last.started
-			}
-			if started = matchesAny(&r.Context, from, node); !started && counts(node) {
-				total++
-			}
-		}
-		return total, started
-	}
-	if n.level == "any" {
-		total, started := back(now.like, xpath.Node.Previous, n.from)
-		if now.nodes, now.numbers, now.started = []xpath.Node{now.like}, []int{total}, now.started || started; total == 0 {
-			return nil
-		}
-	}
-	for node, more := now.like, n.level != "any"; more; node, more = node.Parent() {
-		if matchesAny(&r.Context, n.from, node) {
-			now.started = true
+	var passed []milestone
+	for steps, more := 1, true; more && !t.started; node, more = step(node) {
+		if known, ok := c.known[node]; ok {
+			t = tally{t.total + known.total, known.started}
 			break
 		}
-		if counts(node) && (n.level == "multiple" || len(now.nodes) == 0) {
-			total, _ := back(node, xpath.Node.PreviousSibling, nil)
-			now.nodes, now.numbers = slices.Insert(now.nodes, 0, node), slices.Insert(now.numbers, 0, total)
+		if steps++; steps == 2 || steps%32 == 0 {
+			passed = append(passed, milestone{node, t.total})
+		}
+		if t.started = matchesAny(&r.Context, from, node); !t.started && c.counts(r, node) {
+			t.total++
 		}
 	}
-	if !now.started {
+	for _, m := range passed {
+		c.known[m.node] = tally{t.total - m.after, t.started}
+	}
+	return t
+}
+
+// numbers counts as .NET does, where a from pattern that matches nothing gives no number at all.
+func (n *numbering) numbers(r *run) (numbers []int) {
+	c, started := n.counter(r), false
+	if n.level == "any" {
+		if t := c.back(r, r.Node, xpath.Node.Previous, n.from); t.total > 0 {
+			numbers, started = []int{t.total}, t.started
+		}
+	}
+	for node, more := r.Node, n.level != "any"; more; node, more = node.Parent() {
+		if started = matchesAny(&r.Context, n.from, node); started {
+			break
+		}
+		if c.counts(r, node) && (n.level == "multiple" || len(numbers) == 0) {
+			numbers = append(numbers, c.back(r, node, xpath.Node.PreviousSibling, nil).total)
+		}
+	}
+	if !started && n.from != nil {
 		return nil
 	}
-	return now.numbers
+	slices.Reverse(numbers)
+	return numbers
 }
 
 // A listFormat is the format of an xsl:number: tokens, and the punctuation before, between and after them.

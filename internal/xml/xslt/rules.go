@@ -19,24 +19,63 @@ type rule struct {
 // A mode has its rules, best first, under what a node must be to have a chance with them.
 type mode struct {
 	rules  []*rule
-	byName map[xpath.NameID][]*rule
-	byKind [xpath.Namespace + 1][]*rule
+	byName map[xpath.NameID]ruleList
+	byKind [xpath.Namespace + 1]ruleList
+}
+
+type ruleList struct {
+	rules []*rule
+	sieve *xpath.Sieve // if they are many
+}
+
+func (l ruleList) with(r *rule) ruleList { return ruleList{rules: append(l.rules, r)} }
+
+func (l ruleList) sieved() ruleList {
+	if len(l.rules) > 16 {
+		patterns := make([]*xpath.Pattern, len(l.rules))
+		for i, r := range l.rules {
+			patterns[i] = r.pattern
+		}
+		l.sieve = xpath.NewSieve(patterns)
+	}
+	return l
+}
+
+// likely returns those that the current node may match.
+func (l ruleList) likely(r *run) []*rule {
+	if l.sieve == nil {
+		return l.rules
+	}
+	return l.sift(r)
+}
+
+func (l ruleList) sift(r *run) (rules []*rule) {
+	for _, i := range l.sieve.Append(make([]int, 0, 16), &r.Context) {
+		rules = append(rules, l.rules[i])
+	}
+	return rules
 }
 
 func (m *mode) index() {
 	slices.SortStableFunc(m.rules, func(a, b *rule) int { return cmp.Or(a.precedence-b.precedence, cmp.Compare(a.priority, b.priority)) })
 	slices.Reverse(m.rules) // of equals, the last wins
-	m.byName = map[xpath.NameID][]*rule{}
+	m.byName = map[xpath.NameID]ruleList{}
 	for rank, r := range m.rules {
 		if r.rank = rank; r.pattern.Named {
-			m.byName[r.pattern.ID] = append(m.byName[r.pattern.ID], r)
+			m.byName[r.pattern.ID] = m.byName[r.pattern.ID].with(r)
 			continue
 		}
 		for kind := range m.byKind {
 			if r.pattern.Kinds>>kind&1 != 0 {
-				m.byKind[kind] = append(m.byKind[kind], r)
+				m.byKind[kind] = m.byKind[kind].with(r)
 			}
 		}
+	}
+	for id, list := range m.byName {
+		m.byName[id] = list.sieved()
+	}
+	for kind, list := range m.byKind {
+		m.byKind[kind] = list.sieved()
 	}
 }
 
@@ -44,9 +83,9 @@ func (m *mode) index() {
 func (r *run) best(m *mode, least, most int) *rule {
 	n := r.Node
 	kind := n.Kind()
-	unnamed, named := m.byKind[kind], []*rule(nil)
+	unnamed, named := m.byKind[kind].likely(r), []*rule(nil)
 	if kind != xpath.Text && len(m.byName) > 0 {
-		named = m.byName[n.Name().ID]
+		named = m.byName[n.Name().ID].likely(r)
 	}
 	for len(named)+len(unnamed) > 0 {
 		next := &unnamed

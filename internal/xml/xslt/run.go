@@ -49,7 +49,7 @@ type run struct {
 
 	loaded   map[string]*loaded
 	resolved map[[2]string]string // paths, by the file and the reference that led to them
-	counters map[*numbering]*counter
+	counters map[series]*counter
 	collators
 	states []state
 }
@@ -67,7 +67,7 @@ func (s *Stylesheet) Transformer() *Transformer {
 	r := &t.run
 	r.Transformer, r.Host, r.sheet, r.reader.Strip = t, r, s, s.strip
 	r.globals, r.writers = make([]globalValue, len(s.globals)), []*writer{{sink: &r.serialiser}}
-	r.loaded, r.collators, r.counters = map[string]*loaded{}, collators{}, map[*numbering]*counter{}
+	r.loaded, r.collators, r.counters = map[string]*loaded{}, collators{}, map[series]*counter{}
 	r.resolved = map[[2]string]string{}
 	return t
 }

@@ -75,6 +75,8 @@ func (c *compiler) value(e element) (func(*run) xpath.Value, *xpath.Expr) {
 		v := value(&r.Context)
 		if v.Type != xpath.NodeSet {
 			r.Shrink(mark, &v)
+		} else {
+			r.Settle(mark, &v)
 		}
 		return v
 	}, expr

@@ -44,8 +44,9 @@ type writer struct {
 
 type openElement struct {
 	name     *xpath.Name
-	bindings int        // how many there were before it
-	copied   xpath.Node // the element that it has all the namespaces of, if any
+	bindings int         // how many there were before it
+	copied   xpath.Node  // the element that it has all the namespaces of, if any
+	literal  *namespaces // those of the stylesheet that it has all of, if any
 }
 
 func (w *writer) reset() {
@@ -122,14 +123,36 @@ func (w *writer) end() {
 	w.open, w.bindings = w.open[:len(w.open)-1], w.bindings[:top.bindings]
 }
 
-// leaf writes an element that holds only text, as most that maps write do.
-func (w *writer) leaf(name *xpath.Name, text string) {
-	if w.onlyText == "" && w.bound(binding{name.Prefix, name.Space}) {
+// inScope reports whether the open element is known to have all of a literal element's namespaces.
+func (w *writer) inScope(spaces *namespaces) bool {
+	return len(spaces.copied) == 0 || len(w.open) > 0 && w.open[len(w.open)-1].literal == spaces
+}
+
+func (w *writer) startLiteral(name *xpath.Name, spaces *namespaces) {
+	inherits := w.inScope(spaces)
+	w.start(name)
+	for i := 0; !inherits && i < len(spaces.copied); i++ {
+		w.namespace(spaces.copied[i])
+	}
+	w.open[len(w.open)-1].literal = spaces
+}
+
+// declare adds a binding to the start tag.
+func (w *writer) declare(b binding) {
+	if w.lookup(b.prefix) >= 0 { // it hides another
+		w.open[len(w.open)-1].literal = nil
+	}
+	w.bindings = append(w.bindings, b)
+}
+
+// leaf writes a literal element that holds only text, as most that maps write do.
+func (w *writer) leaf(name *xpath.Name, spaces *namespaces, text string) {
+	if w.onlyText == "" && w.inScope(spaces) && w.bound(binding{name.Prefix, name.Space}) {
 		w.flush()
 		w.sink.leaf(name, text)
 		return
 	}
-	w.start(name)
+	w.startLiteral(name, spaces)
 	w.text(text, false)
 	w.end()
 }
@@ -157,7 +180,7 @@ func (w *writer) namespace(b binding) {
 	case w.taken(b.prefix):
 		xpath.Fail("the prefix %q cannot mean %s on <%s>, where it means something else", b.prefix, b.space, w.open[len(w.open)-1].name.Qualified)
 	default:
-		w.bindings = append(w.bindings, b)
+		w.declare(b)
 	}
 }
 
@@ -200,7 +223,7 @@ func (w *writer) bindAttribute(name *xpath.Name) *xpath.Name {
 		}
 		name = xpath.NewName(prefix, name.Local, name.Space)
 	}
-	w.bindings = append(w.bindings, binding{name.Prefix, name.Space})
+	w.declare(binding{name.Prefix, name.Space})
 	return name
 }
 
