@@ -193,6 +193,7 @@ func (s *step) offer(c *Context, n Node, enough func(Node) bool) bool {
 func (s *step) admits(c *Context, n Node) (passes bool) {
 	node, mark := c.Node, c.Mark()
 	c.Node, passes = n, true
+	c.Step()
 	for i := 0; passes && i < len(s.filters); i++ {
 		passes = s.filters[i].Bool(c)
 	}

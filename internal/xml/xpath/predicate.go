@@ -117,6 +117,7 @@ func (w window) sift(c *Context, nodes []Node, predicate *Expr) []Node {
 	node, position, start := c.Node, c.Position, len(c.stack)
 	for i, n := range nodes {
 		var passes bool
+		c.Step()
 		mark := c.Mark()
 		if c.Node, c.Position = n, w.from+i; predicate.Type == Number || predicate.Type == Any {
 			v := predicate.Value(c)

@@ -49,10 +49,13 @@ type Context struct {
 	Limit int
 	// Halves is set once a string has been cut within a surrogate pair, or may hold anything else that XML cannot.
 	Halves bool
+	// Stopped, unless nil, is asked now and then, as predicates within predicates can take any time.
+	Stopped func() bool
 
 	stack []Node // holds node-sets, until the Release of an earlier Mark
 	text  []byte // new strings are appended here
 	held  int
+	steps int
 	memos []*memo
 	// sought has the value that each comparison in progress is looking for.
 	sought []Value
@@ -63,6 +66,19 @@ type Context struct {
 	translation struct {
 		*translation
 		from, to string
+	}
+}
+
+// Step counts a piece of work, and fails if the evaluation has been stopped.
+func (c *Context) Step() {
+	if c.steps++; c.steps&0xFFF == 0 {
+		c.poll()
+	}
+}
+
+func (c *Context) poll() {
+	if c.Stopped != nil && c.Stopped() {
+		Fail("it was stopped")
 	}
 }
 

@@ -91,7 +91,7 @@ func (r *run) enter(f *frame) (outer level) {
 	if outer, r.level = r.level, (level{len(r.variables), r.depth + 1 + f.deepest}); r.depth > MaxDepth {
 		xpath.Fail("templates and their instructions are more than %d deep within each other; look for a recursion that never ends", MaxDepth)
 	}
-	r.step()
+	r.Step()
 	r.variables = slices.Grow(r.variables, f.size)[:r.base+f.size]
 	return outer
 }

@@ -39,7 +39,6 @@ type run struct {
 	next      tailCall
 	arguments []argument
 	globals   []globalValue
-	steps     int
 
 	out        *writer
 	serialiser serialiser
@@ -68,7 +67,7 @@ func (s *Stylesheet) Transformer() *Transformer {
 	r.Transformer, r.Host, r.sheet, r.reader.Strip = t, r, s, s.strip
 	r.globals, r.writers = make([]globalValue, len(s.globals)), []*writer{{sink: &r.serialiser}}
 	r.loaded, r.collators, r.counters = map[string]*loaded{}, collators{}, map[series]*counter{}
-	r.resolved = map[[2]string]string{}
+	r.resolved, r.Stopped = map[[2]string]string{}, func() bool { return r.ctx.Err() != nil }
 	return t
 }
 
@@ -156,17 +155,11 @@ func (r *run) each(nodes []xpath.Node, do instruction) {
 	outer, mark := r.focus(), r.Mark()
 	for i, n := range nodes {
 		r.restore(focus{n, n, i + 1, len(nodes)})
-		r.step()
+		r.Step()
 		do(r)
 		r.Release(mark)
 	}
 	r.restore(outer)
-}
-
-func (r *run) step() {
-	if r.steps++; r.steps&0xFFF == 0 && r.ctx.Err() != nil {
-		xpath.Fail("it was stopped")
-	}
 }
 
 func (r *run) global(g *global) *xpath.Value {
