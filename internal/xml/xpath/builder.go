@@ -12,6 +12,7 @@ type Names struct {
 	list  []nameEntry
 	index map[[2]string]uint32
 	last  uint32
+	size  int
 }
 
 type nameEntry struct {
@@ -40,6 +41,7 @@ func (t *Names) number(qualified, space string) uint32 {
 		}
 		name := NewName(prefix, local, strings.Clone(space))
 		n, t.list = uint32(len(t.list)), append(t.list, nameEntry{Name: name})
+		t.size += 128 + len(qualified) + len(space)
 		t.index[[2]string{name.Qualified, name.Space}] = n
 	}
 	followers := &t.list[t.last].followers
@@ -53,9 +55,12 @@ func (t *Names) Get(qualified, space string) *Name {
 	return t.list[n].Name
 }
 
+// Size is about how much memory they take.
+func (t *Names) Size() int { return t.size }
+
 // Trim forgets the names if there are many. No document that has them may be used again.
 func (t *Names) Trim() {
-	if len(t.list) > 1<<14 {
+	if t.size > 4<<20 {
 		*t = Names{}
 	}
 }

@@ -207,7 +207,9 @@ func (p *parser) path() *syntax {
 }
 
 func (p *parser) predicates() (all []*syntax) {
+	defer func(depth int) { p.depth = depth }(p.depth)
 	for p.accept("[") {
+		p.depth += min(len(all), 1) // each is applied to what those before it leave
 		all = append(all, p.binary(0))
 		p.require("]")
 	}

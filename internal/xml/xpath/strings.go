@@ -203,6 +203,7 @@ func translate(a []*Expr) *Expr {
 		s, from, to := a[0].String(c), a[1].String(c), a[2].String(c)
 		last := &c.translation // in practice they are variables that do not change
 		if last.translation == nil || last.from != from || last.to != to {
+			c.Hold(8 * (len(from) + len(to)))
 			last.translation, last.from, last.to = new(translation), strings.Clone(from), strings.Clone(to)
 			last.define(from, to)
 		}

@@ -146,6 +146,7 @@ func (c *compiler) computedName(e element) func(*run) *xpath.Name {
 		if err != nil {
 			xpath.Fail("%v", err)
 		}
+		r.checkTable("the names that it makes", r.reader.Names.Size(), &r.source)
 		return name
 	}
 }

@@ -239,7 +239,7 @@ func formatNumber(c *compiler, e element, args []*xpath.Expr) *xpath.Expr {
 		format := last.Load()
 		if format == nil || format.decimalFormat != f || format.pattern != pattern {
 			var err error
-			if format, err = f.parse(pattern); err != nil {
+			if format, err = f.parse(setting(pattern)); err != nil {
 				xpath.Fail("%v", err)
 			}
 			last.Store(format)

@@ -76,6 +76,7 @@ func (r *run) index(k *key, doc *xpath.Document) index {
 					*nodes, size = append(*nodes, n), size+16
 				}
 			}
+			r.checkTable("the values of a key", size, doc)
 			r.Release(mark)
 		}
 	}

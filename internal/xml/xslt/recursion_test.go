@@ -27,6 +27,28 @@ func TestEndlessRecursionFitsTheStackHoweverItIsNested(t *testing.T) {
 	}
 }
 
+// Each of these would take gigabytes in a place that is neither a variable nor the output.
+func TestEveryWayToFillMemoryMeetsALimit(t *testing.T) {
+	source := "<r>" + strings.Repeat("<i/>", 2000) + "<t>" + strings.Repeat("x", 1<<20) + "</t></r>"
+	const start = `<xsl:call-template name="t"/>`
+	again := func(body string) string { return `<xsl:template name="t">` + body + `</xsl:template>` }
+	each := func(body string) string { return `<xsl:for-each select="r/i">` + body + `</xsl:for-each>` }
+	for _, c := range [][3]string{
+		{"", `<a>` + each(`<xsl:attribute name="a{position()}"><xsl:value-of select="/"/></xsl:attribute>`) + `</a>`, "what it writes"},
+		{again(`<xsl:variable name="v"><xsl:value-of select="/"/>` + start + `</xsl:variable><xsl:copy-of select="$v"/>`), start, "what it writes"},
+		{again(`<a b="{/}"><xsl:attribute name="c">` + start + `</xsl:attribute></a>`), start, "can hold only text"},
+		{`<xsl:key name="k" match="i" use="concat(/, generate-id())"/>`, `<xsl:value-of select="key('k', 1)"/>`, "the values of a key"},
+		{"", each(`<xsl:variable name="v"><xsl:element name="a" namespace="{/}{position()}"/></xsl:variable><xsl:if test="$v"/>`), "the names that it makes"},
+		{"", `<xsl:number value="1" format="{/}"/>`, "at most 64 KiB"},
+		{"", `<xsl:value-of select="format-number(1, /)"/>`, "at most 64 KiB"},
+		{"", `<xsl:value-of select="(r)` + strings.Repeat("[i]", 3000) + `"/>`, "nests more than 2000 deep"},
+	} {
+		if _, err := transform(t, c[0], c[1], source); err == nil || !strings.Contains(err.Error(), c[2]) {
+			t.Errorf("%.80s%.80s: got %.300v, want %q", c[0], c[1], err, c[2])
+		}
+	}
+}
+
 // Each of these makes far more than may be in use at once, but needs little of it for long.
 func TestLongRecursionsKeepOnlyWhatTheyNeed(t *testing.T) {
 	const n = 20_000

@@ -102,6 +102,7 @@ func (t *Transformer) Transform(ctx context.Context, dst []byte, source *scan.Sc
 		}
 	}()
 	r.source.Path, r.source.Serial, r.Limit = path, r.serial(), min(Allowance+Ratio*r.source.Size(), xpath.MaxDocument)
+	r.out.reset(r.Limit)
 	r.serialiser.begin(dst, &t.Output, r.Limit, r.source.Size()*2/3)
 	r.Node, r.current, r.Position, r.Size = r.source.Root(), r.source.Root(), 1, 1
 	for _, g := range r.sheet.globals {
@@ -124,7 +125,6 @@ func (r *run) reset(ctx context.Context) {
 	r.reader.Names.Trim()
 	r.ctx, r.rule, r.at, r.level, r.next, r.nesting, r.documents, r.out = ctx, nil, 0, level{}, tailCall{}, 0, 0, r.writers[0]
 	r.variables, r.arguments = r.variables[:0], r.arguments[:0]
-	r.out.reset()
 	clear(r.globals)
 	clear(r.counters)
 	for i := range r.states {
@@ -162,6 +162,13 @@ func (r *run) each(nodes []xpath.Node, do instruction) {
 	r.restore(outer)
 }
 
+// checkTable bounds what is worked out for a document's nodes.
+func (r *run) checkTable(what string, size int, doc *xpath.Document) {
+	if limit := Allowance + Ratio*max(doc.Size(), r.source.Size()); size > limit {
+		xpath.Fail("%s have passed the limit of %d MiB; make them shorter or fewer", what, limit>>20)
+	}
+}
+
 func (r *run) global(g *global) *xpath.Value {
 	v := &r.globals[g.slot]
 	if v.known {
@@ -192,8 +199,9 @@ func (r *run) capture(body instruction, within string) xpath.Value {
 	}
 	outer, w, mark := r.out, r.writers[r.nesting], r.Mark()
 	sink := w.sink.(*treeSink)
-	sink.begin(&r.reader.Names, r.Limit)
-	w.reset()
+	sink.begin(&r.reader.Names, outer.unfinished(), r.Limit)
+	sink.expect(0)
+	w.reset(r.Limit)
 	w.onlyText, r.out = within, w
 	body(r)
 	r.out, r.nesting = outer, r.nesting-1

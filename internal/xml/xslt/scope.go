@@ -268,6 +268,15 @@ func joined(parts []*xpath.Expr) *xpath.Expr {
 	return xpath.Concat(merged)
 }
 
+// setting refuses a format or the like that is too long to be meant, as reading one takes many times its size.
+func setting(text string) string {
+	const longest = 64 << 10
+	if len(text) > longest {
+		xpath.Fail("expected a format or a name of at most %d KiB but found %q", longest>>10, scan.Clip(text))
+	}
+	return text
+}
+
 // derived works something out from strings: once if they are constant, and otherwise whenever it is wanted.
 func derived[T any](e element, work func(texts []string) (T, error), inputs ...*xpath.Expr) func(*xpath.Context) T {
 	texts := make([]string, 0, len(inputs))
@@ -286,7 +295,7 @@ func derived[T any](e element, work func(texts []string) (T, error), inputs ...*
 	return func(c *xpath.Context) T {
 		texts := make([]string, len(inputs))
 		for i, input := range inputs {
-			texts[i] = input.String(c)
+			texts[i] = setting(input.String(c))
 		}
 		result, err := work(texts)
 		if err != nil {

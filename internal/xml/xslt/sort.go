@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unsafe"
 
 	"golang.org/x/text/collate"
 	"golang.org/x/text/language"
@@ -87,6 +88,7 @@ func (r *run) column(nodes []xpath.Node, key *sortKey) column {
 	}
 	collator, known := r.collators.of(collation{language: col.language}), map[string][]byte{}
 	var buf collate.Buffer
+	size := 0
 	col.texts = make([][]byte, 0, len(nodes))
 	r.each(nodes, func(r *run) {
 		text := key.value.String(&r.Context)
@@ -95,6 +97,8 @@ func (r *run) column(nodes []xpath.Node, key *sortKey) column {
 		}
 		collated, seen := known[text]
 		if !seen {
+			size += 2 * len(text) // it is kept, and its key is at least as long
+			r.checkTable("the texts to sort by", size, r.Node.Doc)
 			buf.Reset()
 			if collated = bytes.Clone(collator.KeyFromString(&buf, text)); len(known) < 4096 {
 				known[text] = collated
@@ -139,6 +143,7 @@ func (r *run) sorted(nodes []xpath.Node, keys []sortKey) []xpath.Node {
 		}
 		return int(a - b)
 	})
+	r.Hold(len(nodes) * int(unsafe.Sizeof(nodes[0])))
 	sorted := make([]xpath.Node, len(nodes))
 	for i, from := range order {
 		sorted[i] = nodes[from]

@@ -38,6 +38,8 @@ type writer struct {
 	pending    bool             // the innermost element's start tag has not gone to the sink
 	attributes []attribute
 	byName     map[xpath.NameID]int // of the attributes, once there are many
+	waiting    int                  // the bytes of their values
+	limit      int
 	generated  int
 	scratch    []xpath.Node
 }
@@ -49,7 +51,8 @@ type openElement struct {
 	literal  *namespaces // those of the stylesheet that it has all of, if any
 }
 
-func (w *writer) reset() {
+func (w *writer) reset(limit int) {
+	w.limit, w.waiting = limit, 0
 	w.open, w.pending, w.generated, w.places, w.placed = w.open[:0], false, 0, nil, 0
 	w.bindings = append(w.bindings[:0], binding{"xml", scan.XMLNamespace}, binding{})
 }
@@ -90,7 +93,7 @@ func (w *writer) bound(b binding) bool {
 func (w *writer) flush() {
 	if w.pending {
 		top := &w.open[len(w.open)-1]
-		w.pending = false
+		w.pending, w.waiting = false, 0
 		w.sink.start(top.name, w.attributes, w.bindings[top.bindings:])
 	}
 }
@@ -197,8 +200,11 @@ func (w *writer) attribute(name *xpath.Name, value string) {
 		repeated = i >= 0
 	}
 	if repeated {
+		w.waiting -= len(w.attributes[i].value)
 		w.attributes, w.byName = slices.Delete(w.attributes, i, i+1), nil
 	}
+	w.waiting += len(value)
+	checkSize(w.waiting, w.limit)
 	if w.attributes = append(w.attributes, attribute{name, value}); len(w.attributes) > 32 {
 		if w.byName == nil {
 			w.byName = map[xpath.NameID]int{}
@@ -295,7 +301,7 @@ func (w *writer) copyValue(v xpath.Value) {
 		// A recursion that gathers nodes copies them all in each round. They can go as they are, unless they must undeclare a default namespace.
 		w.flush()
 		if t, ok := w.sink.(*treeSink); ok && w.onlyText == "" && w.bound(binding{}) && t.Append(v.Tree) {
-			checkSize(t.Size(), t.limit)
+			t.expect(0)
 		} else {
 			w.copyNode(v.Tree.Root(), true)
 		}
@@ -311,12 +317,23 @@ func (w *writer) copyValue(v xpath.Value) {
 // A treeSink builds a fragment.
 type treeSink struct {
 	xpath.Builder
-	doc   *xpath.Document // nil once it has been given away
-	limit int
+	doc    *xpath.Document // nil once it has been given away
+	limit  int
+	around int // the size of the unfinished fragments that it is being built within
 }
 
-func (t *treeSink) begin(names *xpath.Names, limit int) {
-	if t.limit = limit; t.doc == nil {
+// unfinished is the size of what a writer has, that is not yet output or a value.
+func (w *writer) unfinished() int {
+	if t, ok := w.sink.(*treeSink); ok {
+		return w.waiting + t.around + t.Size()
+	}
+	return w.waiting
+}
+
+func (t *treeSink) expect(size int) { checkSize(t.around+t.Size()+size, t.limit) }
+
+func (t *treeSink) begin(names *xpath.Names, around, limit int) {
+	if t.around, t.limit = around, limit; t.doc == nil {
 		t.doc = new(xpath.Document)
 	}
 	t.Begin(t.doc, names)
@@ -329,7 +346,7 @@ func checkSize(size, limit int) {
 }
 
 func (t *treeSink) start(name *xpath.Name, attributes []attribute, declared []binding) {
-	checkSize(t.Size(), t.limit)
+	t.expect(0)
 	t.Start(name.Qualified, name.Space)
 	for _, b := range declared {
 		t.Leaf(xpath.Namespace, b.prefix, "", b.space)
@@ -350,11 +367,11 @@ func spellOut(s sink, name *xpath.Name, text string) {
 func (t *treeSink) end(*xpath.Name) { t.End() }
 
 func (t *treeSink) text(text string, raw bool) {
-	checkSize(t.Size()+len(text), t.limit)
+	t.expect(len(text))
 	t.Text(text, raw)
 }
 
 func (t *treeSink) remark(kind xpath.Kind, target, text string) {
-	checkSize(t.Size()+len(text), t.limit)
+	t.expect(len(text))
 	t.Leaf(kind, target, "", text)
 }

@@ -183,11 +183,16 @@ func TestFailureLeavesNothingForTheNextDocument(t *testing.T) {
 }
 
 func TestWorkThatNeverEndsCanBeStopped(t *testing.T) {
-	sheet, _ := load(t, "", strings.Repeat(`<xsl:for-each select="//node()">`, 40)+strings.Repeat(`</xsl:for-each>`, 40), Options{})
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := apply(ctx, sheet.Transformer(), sample); !errors.Is(err, context.Canceled) {
-		t.Errorf("got %v", err)
+	for _, body := range []string{
+		strings.Repeat(`<xsl:for-each select="//node()">`, 40) + strings.Repeat(`</xsl:for-each>`, 40),
+		`<xsl:value-of select="` + strings.Repeat("count(//node()[0 &lt; ", 40) + "count(current())" + strings.Repeat("])", 40) + `"/>`,
+	} {
+		sheet, _ := load(t, "", body, Options{})
+		if _, err := apply(ctx, sheet.Transformer(), sample); !errors.Is(err, context.Canceled) {
+			t.Errorf("got %v", err)
+		}
 	}
 }
 
