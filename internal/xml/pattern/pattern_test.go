@@ -51,6 +51,22 @@ func TestBrokenPatternsAreRefused(t *testing.T) {
 	}
 }
 
+func TestPatternsThatExplodeEndQuickly(t *testing.T) {
+	text := []byte(strings.Repeat("a", 100_000))
+	for _, source := range []string{`(a*)*b`, `[ab]*a[ab]{30}c`, `((a{1000}){1000}){1000}`, `((a|){2000000000}){2000000000}b`} {
+		p, err := Compile(source)
+		if err != nil {
+			t.Fatal(source, err)
+		}
+		if matched, _ := p.Match(text); matched {
+			t.Errorf("%s matches", source)
+		}
+	}
+	if _, err := Compile(strings.Repeat(`\w`, 100_000)); err == nil || !strings.Contains(err.Error(), "limit of 8 MiB") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func FuzzTableAgreesWithTheExpression(f *testing.F) {
 	for _, c := range cases {
 		f.Add(c.pattern, strings.Fields(c.good)[0])

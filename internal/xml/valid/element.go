@@ -62,6 +62,9 @@ func (c *compiler) joinGroups(e *element) {
 		if seen = append(seen, d); d == e.Element {
 			e.Refuse("element %s is in its own substitution group; remove the substitutionGroup that closes the circle", e.Name.Local)
 			return
+		} else if len(seen) > xsd.MaxDerivation {
+			e.Refuse("element %s ends a chain of more than the limit of %d substitution groups; give it an earlier head", e.Name.Local, xsd.MaxDerivation)
+			return
 		}
 		head := c.elements[d]
 		blocked := head.blocked | c.kind(d.Type).blocked

@@ -51,11 +51,19 @@ type term struct {
 // mostPlain is how many leaves a plain model may have, since its lists grow as their square.
 const mostPlain = 512
 
+// mostUnfolded bounds the particles of all the models of one file, as each type has its own copy of a group.
+const mostUnfolded = 1_000_000
+
 func (c *compiler) buildModel(k *kind) {
 	if k.content == nil {
 		return
 	}
 	if k.model = c.models[k.content]; k.model != nil {
+		return
+	}
+	if c.unfolded[k.def.Schema] > mostUnfolded {
+		k.def.Refuse("the content models of this file unfold to more than the limit of %d particles in all; "+
+			"put an element around a large group that many types use", mostUnfolded)
 		return
 	}
 	m := &model{byLocal: map[string][]term{}, all: k.content.Group != nil && k.content.Group.Kind == "all", plain: true}
@@ -82,6 +90,9 @@ func (c *compiler) buildModel(k *kind) {
 
 func (c *compiler) node(m *model, k *kind, p *xsd.Particle, parent *node, counters int) *node {
 	n := &node{Particle: p, parent: parent, min: p.Min, max: p.Max, counter: -1, repeats: p.Max > 1}
+	if c.unfolded[k.def.Schema]++; p.Element != nil {
+		c.unfolded[k.def.Schema] += len(c.elements[p.Element].substitutes) / 8 // which take much less room
+	}
 	if parent != nil {
 		n.depth, n.repeats = parent.depth+1, n.repeats || parent.repeats
 	}

@@ -97,3 +97,25 @@ func TestGroupsThatUnfoldWithoutMeasureAreRefused(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestSchemasPastALimitAreRefused(t *testing.T) {
+	each := func(n int, pattern string) (text string) {
+		for i := range n {
+			text += strings.NewReplacer("THIS", fmt.Sprint(i+1), "LAST", fmt.Sprint(i)).Replace(pattern)
+		}
+		return text
+	}
+	const first = `<xs:simpleType name="t0"><xs:restriction base="xs:int"/></xs:simpleType>`
+	for want, schema := range map[string]string{
+		"200 derivations":         first + each(300, `<xs:simpleType name="tTHIS"><xs:restriction base="tLAST"/></xs:simpleType>`),
+		"200 substitution groups": `<xs:element name="e0"/>` + each(300, `<xs:element name="eTHIS" substitutionGroup="eLAST"/>`),
+		"10000; use fewer":        first + each(40, `<xs:simpleType name="tTHIS"><xs:union memberTypes="tLAST tLAST"/></xs:simpleType>`),
+		"1000000 particles in all": `<xs:group name="g0"><xs:sequence/></xs:group>` +
+			each(14, `<xs:group name="gTHIS"><xs:sequence><xs:group ref="gLAST"/><xs:group ref="gLAST"/></xs:sequence></xs:group>`) +
+			each(500, `<xs:complexType name="tTHIS"><xs:group ref="g14"/></xs:complexType>`),
+	} {
+		if _, err := compile(t, `<xs:element name="r"/>`+schema); err == nil || !strings.Contains(err.Error(), "limit of "+want) {
+			t.Errorf("got %v, want the limit of %s", err, want)
+		}
+	}
+}

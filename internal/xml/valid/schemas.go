@@ -46,13 +46,14 @@ type compiler struct {
 	patterns map[string]compiledPattern
 	endless  map[*xsd.Group]bool
 	models   map[*xsd.Particle]*model
+	unfolded map[*xsd.Schema]int // the size of each file's models so far
 }
 
 // Compile checks and compiles a linked set. A broken schema fails only the calls that need it.
 func Compile(set *xsd.Set) *Schemas {
 	c := compiler{
 		Components: set.Complete(), simples: map[*xsd.Type]*simple{}, patterns: map[string]compiledPattern{},
-		endless: map[*xsd.Group]bool{}, models: map[*xsd.Particle]*model{},
+		endless: map[*xsd.Group]bool{}, models: map[*xsd.Particle]*model{}, unfolded: map[*xsd.Schema]int{},
 	}
 	c.Schemas = &Schemas{
 		elements: map[*xsd.Element]*element{}, kinds: map[*xsd.Type]*kind{}, notations: c.Notations, scopes: map[*xsd.Schema]func() *scope{},

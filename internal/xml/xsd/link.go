@@ -47,7 +47,7 @@ func (set *Set) Link() {
 	// A head may hold its own members, so its type is known only now.
 	for _, e := range l.untyped {
 		seen := map[*Element]bool{}
-		for head := e.SubstitutionGroup; head != nil && !seen[head]; head = head.SubstitutionGroup {
+		for head := e.SubstitutionGroup; head != nil && !seen[head] && len(seen) <= MaxDerivation; head = head.SubstitutionGroup {
 			if seen[head], e.Type = true, head.Type; head.hasOwnType() {
 				break
 			}
@@ -190,15 +190,22 @@ func (l *linker) defineType(src Source) *Type {
 	return t
 }
 
+// MaxDerivation bounds a chain of types, or of substitution groups, in which each link costs as much as all before it.
+const MaxDerivation = 200
+
 // derive reads an xs:restriction or xs:extension.
 func (l *linker) derive(t *Type, how Source) {
 	if how.Node.Name.Local == "extension" {
 		t.Derivation = Extension
 	}
 	base := l.typeOf(how, "base", t.Base)
-	for ancestor := base; ancestor != nil; ancestor = ancestor.Base {
+	for ancestor, depth := base, 1; ancestor != nil; ancestor, depth = ancestor.Base, depth+1 {
 		if ancestor == t {
 			how.Schema.problem(how.Node, fmt.Sprintf("type %s derives from itself", t.Name.Local))
+			return
+		} else if depth > MaxDerivation && ancestor.Node != nil {
+			how.Schema.problem(how.Node, fmt.Sprintf("type %s ends a chain of more than the limit of %d derivations; derive it from an earlier type",
+				t.Name.Local, MaxDerivation))
 			return
 		}
 	}
