@@ -23,6 +23,7 @@ func (b *builder) body(s *Spec, src xsd.Source) {
 	path.adopt(src.Schema, s.Element)
 	s.Envelope, s.Body, s.Declared = true, path, map[tree.Name]*Spec{}
 	s.findHeader()
+	s.shelf = new(shelf)
 	declarations := path.Declarations(s.Element)
 	if len(declarations) < len(path) {
 		return

@@ -30,6 +30,7 @@ type Catalog struct {
 	byName     map[tree.Name][]*Spec
 	hidden     map[tree.Name]*Spec // global elements that a root reference leaves out
 	properties map[string]*message.Property
+	shelf      shelf // of Specs
 
 	flat     []*Spec
 	schemas  []*xsd.Schema

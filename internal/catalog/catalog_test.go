@@ -102,6 +102,25 @@ func TestLookupHonoursRootReferences(t *testing.T) {
 	}
 }
 
+func TestANearMissIsFoundAmongVeryManyTypes(t *testing.T) {
+	files := map[string]string{}
+	for i := range 300 {
+		files[fmt.Sprint(i, ".xsd")] = schema(fmt.Sprintf("urn:shop:%03d", i), "", fmt.Sprintf(`<xs:element name="Root"/><xs:element name="%cOrder%cLine"/>`, 'a'+i%26, 'a'+i/26))
+	}
+	c, err := Load(testkit.Folder(t, files))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for given, want := range map[tree.Name]string{
+		{Space: "urn:shop:150/", Local: "Root"}: "urn:shop:150#Root", {Space: "URN:shop:150", Local: "Root"}: "urn:shop:150#Root",
+		{Space: "urn:shop:150", Local: "Boot"}: "urn:shop:150#Root", {Local: "uOrderfLin"}: "urn:shop:150#uOrderfLine",
+	} {
+		if near := c.NearMiss(given, nil); near == nil || near.Type != want {
+			t.Errorf("%v: got %v, want %s", given, near, want)
+		}
+	}
+}
+
 func scope(tb testing.TB) *tree.Element {
 	tb.Helper()
 	node, err := tree.Parse(strings.NewReader(`<a xmlns="urn:ignored" xmlns:p="urn:p"/>`))

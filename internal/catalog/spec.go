@@ -30,6 +30,7 @@ type Spec struct {
 	Body              Path
 	// Declared holds the records that an envelope's schema puts in its body.
 	Declared map[tree.Name]*Spec
+	shelf    *shelf // of those
 	// Wildcards are those of its body.
 	Wildcards []*xsd.Wildcard
 	header    map[tree.Name]bool // what it declares outside its body

@@ -43,10 +43,11 @@ func (c *Catalog) reason(name tree.Name, envelope *Spec) string {
 
 // NearMiss returns the spec whose name is most like the one given, if any is like it at all.
 func (c *Catalog) NearMiss(name tree.Name, envelope *Spec) (nearest *Spec) {
-	candidates := c.Specs
-	if envelope != nil {
-		declared := slices.SortedFunc(maps.Values(envelope.Declared), func(a, b *Spec) int { return strings.Compare(a.Type, b.Type) })
-		candidates = append(declared, candidates...)
+	candidates := c.shelf.near(name, func() []*Spec { return c.Specs })
+	if envelope != nil && envelope.shelf != nil {
+		candidates = slices.Concat(envelope.shelf.near(name, func() []*Spec {
+			return slices.SortedFunc(maps.Values(envelope.Declared), func(a, b *Spec) int { return strings.Compare(a.Type, b.Type) })
+		}), candidates)
 	}
 	best := math.MaxInt
 	for _, spec := range candidates {
