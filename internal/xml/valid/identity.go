@@ -1,7 +1,6 @@
 package valid
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -290,9 +289,8 @@ func (v *Validator) noteIDs(at scan.Position, attribute string, f *frame) *scan.
 	return nil
 }
 
-// A metID is an ID or a reference at a place in the trail that is being replayed.
+// A metID is an ID at a place in the trail that is being replayed.
 type metID struct {
-	role  role
 	key   seen.Digest
 	place int
 }
@@ -300,19 +298,38 @@ type metID struct {
 // meet notes those of the value that was last read, which is of type t. It returns true.
 func (v *Validator) meet(t *simple) bool {
 	for i := 0; t.contextual && i < len(v.names); i++ {
-		v.met = append(v.met, metID{v.names[i].role, seen.DigestOf(v.names[i].name), v.replaying})
+		v.meetName(v.names[i].role, v.names[i].name)
 	}
 	return true
 }
 
+func (v *Validator) meetName(r role, name []byte) {
+	key := seen.DigestOf(name)
+	if r == refers {
+		v.metRefs = append(v.metRefs, key)
+		return
+	}
+	v.ids.keys.Warm(key)
+	v.met = append(v.met, metID{key, v.replaying})
+}
+
 // metAgree reports whether the IDs that were met are new, and each reference is to one of those or to an earlier one.
 func (v *Validator) metAgree() bool {
-	slices.SortFunc(v.met, func(a, b metID) int { return cmp.Or(cmp.Compare(a.key[0], b.key[0]), cmp.Compare(a.role, b.role)) })
+	many := len(v.met) > 16
+	v.metKeys.Clear()
+	among := func(ids []metID, key seen.Digest) bool {
+		if many {
+			return v.metKeys.Place(key) != 0
+		}
+		return slices.ContainsFunc(ids, func(id metID) bool { return id.key == key })
+	}
 	for i, id := range v.met {
-		repeated := i > 0 && v.met[i-1].key[0] == id.key[0]
-		if repeated && v.met[i-1].key != id.key || (repeated || v.ids.has(id.key)) != (id.role == refers) {
+		if among(v.met[:i], id.key) {
 			return false
+		} else if many {
+			v.metKeys.Add(id.key, 1)
 		}
 	}
-	return true
+	return !slices.ContainsFunc(v.metRefs, func(key seen.Digest) bool { return !among(v.met, key) && !v.ids.has(key) }) &&
+		!slices.ContainsFunc(v.met, func(id metID) bool { return v.ids.has(id.key) })
 }

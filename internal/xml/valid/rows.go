@@ -57,14 +57,13 @@ func (v *Validator) passRows(s *scan.Scanner) {
 	if r.Learn(s, offset, r); !r.Fits(s) {
 		return
 	}
-	for r.Match(s) && replay(v, s, &r.Shapes, func(sh *Shape) *Shape { return sh }) && (len(v.met) == 0 || v.metAgree()) &&
+	for r.Match(s) && Replay(v, s, &r.Shapes, func(sh *Shape) *Shape { return sh }) &&
 		slices.ContainsFunc(r.Root.terms, func(t term) bool { return f.cursor.step(m, t.leaf) }) {
-		slices.SortFunc(v.met, func(a, b metID) int { return a.place - b.place }) // as positions are found going forwards
 		for _, id := range v.met {
-			if id.role == identifies {
+			if len(v.ids.dangling) > 0 {
 				delete(v.ids.dangling, id.key)
-				v.ids.keys.Add(id.key, r.Trail[id.place].Position(s).Line())
 			}
+			v.ids.keys.Add(id.key, r.Trail[id.place].Position(s).Line())
 		}
 		r.Pass(s)
 	}

@@ -110,17 +110,17 @@ type replayed struct {
 	cursor cursor
 }
 
-// Replay is replay for a record, whose IDs stand alone. Its validator must be used for nothing else.
+// Replay reports whether the element that has matched shapes that Trace has readied is valid, given
+// the Shape of each label. False decides nothing: the element's tokens are then to be validated.
+// For records, whose IDs stand alone, the validator must be used for nothing else.
 func Replay[L any](v *Validator, s *scan.Scanner, m *scan.Shapes[L], shapeOf func(L) *Shape) bool {
-	return replay(v, s, m, shapeOf) && (len(v.met) == 0 || v.metAgree())
+	return replay(v, s, m, shapeOf) && (len(v.met)+len(v.metRefs) == 0 || v.metAgree())
 }
 
-// replay reports whether the element that has matched shapes that Trace has readied is valid, given
-// the Shape of each label. False decides nothing: the element's tokens are then to be validated.
-// It leaves the IDs and references in met.
+// replay is Replay but for IDs and references, which it leaves in met and metRefs.
 func replay[L any](v *Validator, s *scan.Scanner, m *scan.Shapes[L], shapeOf func(L) *Shape) bool {
 	open := v.replayed[:cap(v.replayed)]
-	v.met, v.replayScope.Scanner, v.prefixes = v.met[:0], s, &v.replayScope
+	v.met, v.metRefs, v.replayScope.Scanner, v.prefixes = v.met[:0], v.metRefs[:0], s, &v.replayScope
 	n := 0
 	for i := range m.Trail {
 		c := &m.Trail[i]
@@ -213,6 +213,8 @@ func (sh *Shape) follows(parent *replayed) bool {
 
 func (v *Validator) replayAttribute(a *attributeShape, raw []byte, nilled *bool) bool {
 	switch {
+	case a.use != nil && a.use.text.bareID && !a.use.fixed && a.use.text.spelling(raw):
+		v.meetName(a.use.text.role, raw)
 	case a.use != nil && (a.use.fixed || !a.use.text.surely(raw)):
 		if a.use.text.primitive < boolean {
 			v.scratch = scan.AppendValue(v.scratch[:0], raw)

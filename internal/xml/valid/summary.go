@@ -13,6 +13,7 @@ type summary struct {
 	free     bool // any text is valid
 	measured bool // it has a facet of length
 	ordered  bool // it has a facet of range or digits
+	bareID   bool // it is an xs:ID or xs:IDREF with no facets, so its spelling is all that there is to check
 
 	longest int               // text of up to so many bytes is valid, unless it may be blank
 	spelt   func([]byte) bool // so is what this accepts
@@ -57,7 +58,9 @@ func (t *simple) summarise() {
 	given := func(f *facet) bool { return f != nil }
 	t.measured, t.ordered = slices.ContainsFunc(t.facets[:minInclusive], given), slices.ContainsFunc(t.facets[minInclusive:whiteSpace], given)
 	switch {
-	case t.patterns != nil || t.enumeration != nil || t.contextual:
+	case t.patterns != nil || t.enumeration != nil:
+	case t.contextual:
+		t.bareID = t.role != 0 && t.primitive == textual && t.spelling != nil && !t.measured
 	case t.primitive == decimal:
 		t.summariseNumbers()
 	case t.primitive != textual:

@@ -33,6 +33,8 @@ type Validator struct {
 	replayScope tagPrefixes
 	replaying   int // the place in the trail
 	met         []metID
+	metKeys     seen.Set // of those, if they are many
+	metRefs     []seen.Digest
 	rows        []*rows
 }
 

@@ -1,0 +1,6 @@
+//go:build !purego
+
+package seen
+
+//go:noescape
+func prefetch(slot *uint64)
