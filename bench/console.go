@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/sheaf-engine/sheaf/internal/testkit/dbtest"
+
+	"github.com/sheaf-engine/sheaf/internal/testkit"
 )
 
 const (
@@ -165,7 +167,8 @@ func (b *bench) consoleColumn(records int) (cells []string) {
 // consoleCost times a second large batch, with and without a console open on the store that the first has filled.
 // So each overview is as dear as it gets, and the first is asked for at once, which a run of a few seconds feels most.
 func (b *bench) consoleCost(inputs string) {
-	address := b.freeAddress()
+	address, err := testkit.UnusedAddress()
+	b.err = errors.Join(b.err, err)
 	plain := job{before: b.consoleApp(inputs, ".sheaf") + " && cp -r filled app/.sheaf && sync", command: "sheaf run app --once --log-level error"}
 	watched := plain
 	watched.command += " --console " + address + suspendsSome

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/sheaf-engine/sheaf/internal/testkit"
 )
 
 // A consoleClient notes any failure in the benchmark.
@@ -21,19 +23,9 @@ type consoleClient struct {
 	url string
 }
 
-func (b *bench) freeAddress() string {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		b.err = errors.Join(b.err, err)
-		return ""
-	}
-	b.err = errors.Join(b.err, free.Close())
-	return free.Addr().String()
-}
-
 func (b *bench) serveConsole() (c consoleClient, stop func()) {
-	address := b.freeAddress()
-	if b.err != nil {
+	address, err := testkit.UnusedAddress()
+	if b.err = errors.Join(b.err, err); b.err != nil {
 		return c, nil
 	}
 	engine := exec.Command(filepath.Join(b.work, "sheaf"), "run", "app", "--console", address, "--log-level", "error")

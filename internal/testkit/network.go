@@ -12,15 +12,23 @@ import (
 	"time"
 )
 
-// FreeAddress returns one on loopback that nothing listens on.
+// UnusedAddress returns one on loopback that nothing listens on.
+func UnusedAddress() (string, error) {
+	l, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return "", err
+	}
+	return l.Addr().String(), l.Close()
+}
+
+// FreeAddress is UnusedAddress for a test.
 func FreeAddress(tb testing.TB) string {
 	tb.Helper()
-	l, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0")
+	address, err := UnusedAddress()
 	if err != nil {
 		tb.Fatal(err)
 	}
-	defer l.Close() //nolint:errcheck // nothing has connected
-	return l.Addr().String()
+	return address
 }
 
 // Certificate returns the path of a PEM file with a key and its certificate, which is for 127.0.0.1 and is its own authority.

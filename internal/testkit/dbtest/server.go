@@ -8,17 +8,18 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
 	_ "github.com/go-sql-driver/mysql" // for database/sql
 	_ "github.com/jackc/pgx/v5/stdlib" // likewise
+
+	"github.com/sheaf-engine/sheaf/internal/testkit"
 )
 
 // The engines.
@@ -76,11 +77,11 @@ func NewServer(engine, parent string) (s *Server, err error) {
 }
 
 func (s *Server) install() error {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
+	address, err := testkit.UnusedAddress()
 	if err != nil {
 		return err
 	}
-	s.port = strconv.Itoa(l.Addr().(*net.TCPAddr).Port)
+	_, s.port, _ = strings.Cut(address, ":")
 	data, secret, text := filepath.Join(s.dir, "data"), filepath.Join(s.dir, "secret"), s.Password
 	install := []string{"initdb", "-D", data, "-U", "sheaf", "--pwfile", secret, "-A", "scram-sha-256", "-E", "UTF8", "--no-locale", "--no-sync"}
 	s.command = []string{"postgres", "-D", data, "-h", "127.0.0.1", "-p", s.port, "-k", "",
@@ -95,7 +96,7 @@ func (s *Server) install() error {
 		s.command = slices.Concat([]string{cmp.Or(MySQLItself(), "mariadbd")}, shared, []string{"--bind-address=127.0.0.1", "--port=" + s.port,
 			"--init-file=" + secret, "--socket=" + filepath.Join(s.dir, "socket"), "--character-set-server=utf8mb4"})
 	}
-	if err := errors.Join(l.Close(), os.WriteFile(secret, []byte(text), 0o600), own(s.dir), own(secret)); err != nil {
+	if err := errors.Join(os.WriteFile(secret, []byte(text), 0o600), own(s.dir), own(secret)); err != nil {
 		return err
 	}
 	cmd, err := s.run(install)
