@@ -19,7 +19,7 @@ import (
 func takesApp(ids bool) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 {
-			return usagef("name the application's folder, as in: sheaf %s .", cmd.Name())
+			return usagef("name the application's folder, as in: %s .", cmd.CommandPath())
 		}
 		if !ids && len(args) > 1 {
 			return usagef("expected one application but found %d", len(args))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sheaf-engine/sheaf/internal/config"
 	"github.com/sheaf-engine/sheaf/internal/console"
 	"github.com/sheaf-engine/sheaf/internal/console/api"
 	"github.com/sheaf-engine/sheaf/internal/console/metrics"
@@ -121,7 +122,7 @@ func (c *runCommand) run(ctx context.Context, path string) error {
 
 func (c *runCommand) serveConsole(app *engine.App, log *slog.Logger) (stop func(), err error) {
 	if c.console.Log, c.console.Folder = log, app.Config.StoreAddress(); app.Config.Shared() {
-		c.console.Folder = app.Config.Path(".sheaf")
+		c.console.Folder = app.Config.Path(config.UsualStore)
 	}
 	server, err := console.Listen(c.console)
 	if err != nil {
