@@ -58,12 +58,11 @@ func literal(text string) value {
 
 // element makes a block. Its attributes are given as names and values.
 func (c *compiler) element(parent *block, tag string, attributes ...string) *block {
-	c.spend()
 	var text []byte
 	for pair := range slices.Chunk(attributes, 2) {
 		text = scan.AppendAttr(text, pair[0], []byte(pair[1]))
 	}
-	if parent.depth > 4*maxDepth {
+	if c.spend(2*(len(tag)+parent.depth) + len(text)); parent.depth > 4*maxDepth {
 		fail("%s lies within more than %d records, loops and conditions", c.about, 4*maxDepth)
 	}
 	return &block{tag: tag, attributes: string(text), about: c.about, parent: parent, depth: parent.depth + 1, at: parent.at}
@@ -76,7 +75,10 @@ func (c *compiler) add(parent *block, tag string, attributes ...string) *block {
 	return b
 }
 
-func (c *compiler) paste(parent *block, text string) { c.add(parent, "").text = text }
+func (c *compiler) paste(parent *block, text string) {
+	c.spent += len(text) / bytesInStep
+	c.add(parent, "").text = text
+}
 
 // when adds a test.
 func (c *compiler) when(parent *block, test string) *block {

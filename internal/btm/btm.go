@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/sheaf-engine/sheaf/internal/btproj"
 	"github.com/sheaf-engine/sheaf/internal/lazy"
 	"github.com/sheaf-engine/sheaf/internal/xml/tree"
 	"github.com/sheaf-engine/sheaf/internal/xml/xsd"
@@ -17,7 +18,8 @@ const (
 	// maxDepth bounds a link's path and a chain of functoids.
 	maxDepth = 200
 	// maxNodes bounds the target's nodes that are visited, the functoids that are evaluated and the instructions that are written.
-	maxNodes = 1_000_000
+	maxNodes    = 1_000_000
+	bytesInStep = 128
 )
 
 // A Map is a compiled .btm.
@@ -53,7 +55,7 @@ func (m *Map) About(line int) string {
 
 // Load compiles the map in a file. The given schemas may be the ones that it names, where no path leads to them.
 func Load(path string, given []*xsd.Schema) (*Map, error) {
-	data, err := readMap(path)
+	data, err := btproj.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
@@ -87,9 +89,11 @@ type refusal struct{ error }
 
 func fail(format string, args ...any) { panic(refusal{fmt.Errorf(format, args...)}) }
 
-func (c *compiler) spend() {
-	if c.spent++; c.spent > maxNodes {
-		fail(`it takes more than %d steps to compile; if its target schema is large, set GenerateDefaultFixedNodes="No"`, maxNodes)
+// spend counts a step, and more for the text that it reads or writes.
+func (c *compiler) spend(size int) {
+	if c.spent += 1 + size/bytesInStep; c.spent > maxNodes {
+		fail(`it takes more than %d steps to compile, at %.200s; if its target schema is large, set GenerateDefaultFixedNodes="No", `+
+			"or else put functoids that feed each other many times into one script", maxNodes, c.about)
 	}
 }
 
@@ -99,6 +103,7 @@ func (c *compiler) within(what string) (leave func()) {
 	if c.about = what; !strings.HasPrefix(what, "/") {
 		c.about += ", for " + outer[strings.LastIndexByte(outer, ' ')+1:]
 	}
+	c.spent += len(c.about) / bytesInStep
 	return func() { c.about = outer }
 }
 

@@ -180,6 +180,59 @@ func TestRefusalsNameWhatIsAtFault(t *testing.T) {
 	}
 }
 
+func TestLimitsRefuseAMapThatExplodes(t *testing.T) {
+	diamonds := func(first string, count int) string {
+		for i := range count {
+			first = fmt.Sprintf("107(d%d:%s, $d%[1]d)", i, first)
+		}
+		return first
+	}
+	long, tables, groups := strings.Repeat("x", 1<<20), "703(I, '1'"+strings.Repeat(", 'x'", 999)+")", ""
+	for i := range 40 {
+		groups += fmt.Sprintf(`<xs:group name="g%d"><xs:sequence><xs:group ref="g%d"/><xs:group ref="g%[2]d"/></xs:sequence></xs:group>`, i, i+1)
+	}
+	groups += `<xs:group name="g40"><xs:sequence/></xs:group><xs:element name="O"><xs:complexType><xs:group ref="g0"/></xs:complexType></xs:element>`
+	for name, c := range map[string]struct {
+		target, want string
+		links        []string
+	}{
+		"a long constant, many times": {`O(A)`, "steps to compile", links("O/A <- " + diamonds("107('"+long+"')", 60))},
+		"a script in many rows":       {`O(R*(A))`, "steps to compile", links("O/R <- "+tables, "O/R/A <- 260(XsltCallTemplate '"+long[:1<<18]+"')")},
+		"functoids that fan out":      {`O(A)`, "steps to compile", links("O/A <- " + diamonds("107(I/Name)", 60))},
+		"a long chain":                {`O(A)`, "chain of more than 200", links("O/A <- " + strings.Repeat("103(", 201) + "I/Name" + strings.Repeat(")", 201))},
+		"a long path":                 {`O(A)`, "nor a path", links("O" + strings.Repeat("/A", 200) + " <- I/Name")},
+		"groups that double":          {groups, "too many nodes", links("O/A <- I/Name")},
+	} {
+		if _, err := (sketch{bales, c.target, "", c.links}).load(t); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %.300v, want %s", name, err, c.want)
+		}
+	}
+	files := sketch{bales, `O(A)`, "", links("O/A <- 103(I/Name)")}.files()
+	files["Map.btm"] = strings.Replace(files["Map.btm"], `LinkFrom="`+linkPath("I/Name"), `LinkFrom="1`, 1)
+	if _, err := btm.Load(filepath.Join(testkit.Folder(t, files), "Map.btm"), nil); err == nil || !strings.Contains(err.Error(), "circle of links") {
+		t.Errorf("a functoid that feeds itself: got %v", err)
+	}
+}
+
+func TestAPrefixThatCouldBeEitherOfTwoIsRefused(t *testing.T) {
+	const name = `<xs:element name="Name" type="xs:string"/>`
+	for declaration, want := range map[string]string{"": "s1:Name could be of urn:in or of urn:other", `xmlns:s1="urn:other"`: "<A>b</A>"} {
+		files := sketch{
+			`<xs:import namespace="urn:other" schemaLocation="Other.xsd"/><xs:element name="I"/>` + name, `O(A)`, "",
+			links(`O/A <- 260(Xslt '<A><xsl:value-of select="s1:Name" ` + declaration + `/></A>')`),
+		}.files()
+		files["Other.xsd"] = schemaText("urn:other", name)
+		m, err := mapper.Load(filepath.Join(testkit.Folder(t, files), "Map.btm"), mapper.Options{})
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = apply(t, m, `<i:Name>a</i:Name><Name xmlns="urn:other">b</Name>`)
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func TestStandardFunctoids(t *testing.T) {
 	for call, want := range map[string]string{
 		"101('a😀b', 'b')": "4", "101('a', '')": "0", "102('abc', '2.9')": "ab", "102('abc', '-1')": "", "104('abc', '9')": "abc", "104('abc', '1')": "c",
@@ -190,7 +243,7 @@ func TestStandardFunctoids(t *testing.T) {
 		"119('1', '2', '3')": "-4", "120('1e10', '1e5')": "1E+15", "121('1', '3')": "0.333333333333333", "121('1', '0')": "",
 		"122('2024-02-28T23:00:00', '2')": "2024-03-01", "122('20240228', '2')": "", "105(125())": "19",
 		"126('A')": "65", "127('200')": "", "128('-1')": "FFFFFFFF", "129('8')": "10", "137('1000')": "3", "138('2', '10')": "1024", "139('8', '2')": "3",
-		"135('0')": "",
+		"135('0')": "", "112(138('27', '0.3333333333333333'))": "3", "110('µm')": "µM",
 		"107(315('007', '7'), 311('9', '10'), 311('n/a', '10'), 315('True', 'true'))": "truefalsetruefalse",
 		"107(320('-1', 'yes'), 321(' TRUE ', '2'), 318('03/05/2024'), 319('5-'))":     "falsetruetruefalse",
 	} {

@@ -44,8 +44,11 @@ func tallyOf(c *xpath.Context, kind int, slot float64, opening bool) *tally {
 	return nil
 }
 
-// accumulator returns one of the three functions of a cumulative functoid. AddTo gives the result so far, as BizTalk's does, unless
-// its scope is empty, as in compiled links: to spell a long concatenation at every step would take quadratic time.
+// unread is the scope that compiled links give to AddTo, which then returns nothing: to spell a long concatenation at every step would
+// take quadratic time. With any other it gives the result so far, as BizTalk's does.
+const unread = "unread"
+
+// accumulator returns one of the three functions of a cumulative functoid.
 func accumulator(verb, suffix string) (f xpath.Function, ok bool) {
 	kind := 0
 	for accumulations[kind].suffix != suffix {
@@ -89,14 +92,14 @@ func accumulator(verb, suffix string) (f xpath.Function, ok bool) {
 	}
 	f.Make = func(args []*xpath.Expr) *xpath.Expr {
 		return xpath.StringExpr(func(c *xpath.Context) string {
-			slot, text, scope := args[0].Number(c), "", ""
+			slot, text, scope := args[0].Number(c), "", unread
 			if len(args) > 1 {
 				text, scope = args[1].String(c), args[2].String(c)
 			}
 			t := tallyOf(c, kind, slot, verb == "Init")
 			if t == nil {
 				return ""
-			} else if result := run(c, t, text); scope == "" {
+			} else if result := run(c, t, text); scope == unread {
 				return result
 			}
 			return get(c, t, "")

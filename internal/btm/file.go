@@ -116,6 +116,8 @@ type script struct {
 	Class    string `xml:",attr"`
 	Function string `xml:",attr"`
 	Text     string `xml:",chardata"`
+
+	method string // of its C#, once that is known
 }
 
 // The languages of the Scripting functoid.
@@ -134,7 +136,7 @@ func parse(data []byte) (*file, error) {
 		return nil, fmt.Errorf("expected a BizTalk map, with the root <mapsource>, but found <%s>", root.Name.Local)
 	}
 	f := new(file)
-	if err := btproj.Decode(bytes.NewReader(data), f); err != nil {
+	if err := btproj.Decode(data, f); err != nil {
 		return nil, fmt.Errorf("it is not a map as BizTalk writes them: %w", err)
 	}
 	sides := map[string]*side{"SrcTree": &f.Source, "TrgTree": &f.Target}

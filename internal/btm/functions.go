@@ -50,8 +50,8 @@ var functions = map[string]maker{
 	"StringLeft":      ofTextAndCount(func(c *xpath.Context, s string, n int) string { return slice(c, s, 0, n) }),
 	"StringRight":     ofTextAndCount(func(c *xpath.Context, s string, n int) string { return slice(c, s, max(dotnet.Length(s)-n, 0), n) }),
 	"StringSubstring": substring,
-	"StringLowerCase": recase(unicode.ToLower),
-	"StringUpperCase": recase(unicode.ToUpper),
+	"StringLowerCase": recase(dotnet.Lower),
+	"StringUpperCase": recase(dotnet.Upper),
 	"StringTrimLeft":  ofText(func(_ *xpath.Context, s string) string { return strings.TrimLeftFunc(s, unicode.IsSpace) }),
 	"StringTrimRight": ofText(func(_ *xpath.Context, s string) string { return strings.TrimRightFunc(s, unicode.IsSpace) }),
 
@@ -73,10 +73,10 @@ var functions = map[string]maker{
 	"SciSin":    ofNumber(math.Sin, anyNumber),
 	"SciTan":    ofNumber(math.Tan, anyNumber),
 	"SciExp":    ofNumber(math.Exp, anyNumber),
-	"SciExp10":  ofNumber(func(x float64) float64 { return math.Pow(10, x) }, anyNumber),
+	"SciExp10":  ofNumber(func(x float64) float64 { return dotnet.Pow(10, x) }, anyNumber),
 	"SciLog":    ofNumber(math.Log, positive),
-	"SciLog10":  ofNumber(math.Log10, positive),
-	"SciPow":    fold(func(a, b float64) (float64, bool) { return math.Pow(a, b), !math.IsNaN(math.Pow(a, b)) }),
+	"SciLog10":  ofNumber(dotnet.Log10, positive),
+	"SciPow":    fold(func(a, b float64) (float64, bool) { x := dotnet.Pow(a, b); return x, !math.IsNaN(x) }),
 	"SciLogn":   fold(func(a, b float64) (float64, bool) { return math.Log(a) / math.Log(b), a > 0 && b > 0 && b != 1 }),
 
 	"DateAddDays":         addDays,
@@ -249,13 +249,12 @@ func slice(c *xpath.Context, s string, skip, n int) string {
 	return dotnet.FromUnits(units[:min(n, len(units))])
 }
 
-// recase follows the invariant culture, which leaves Turkish's two other letters i alone.
 func recase(change func(rune) rune) maker {
 	return ofText(func(c *xpath.Context, s string) string {
 		text := c.Buffer(len(s) + len(s)/2)
 		for s != "" {
 			r, size := utf8.DecodeRuneInString(s)
-			if r == utf8.RuneError || r == 'İ' || r == 'ı' {
+			if r == utf8.RuneError {
 				text = append(text, s[:size]...)
 			} else {
 				text = utf8.AppendRune(text, change(r))

@@ -286,7 +286,7 @@ public string AddToCumulativeSum(int slot, string s, string scope) {
   double d = 0;
   double[] t = FunctoidTally(slot);
   if (IsNumeric(s, ref d)) { t[1] = t[0] == 0 ? d : t[1] + d; t[0]++; }
-  return scope == "" ? "" : GetCumulativeSum(slot);
+  return scope == "unread" ? "" : GetCumulativeSum(slot);
 }
 
 public string GetCumulativeSum(int slot) {
@@ -303,7 +303,7 @@ public string AddToCumulativeAvg(int slot, string s, string scope) {
   double d = 0;
   double[] t = FunctoidTally(slot);
   if (IsNumeric(s, ref d)) { t[1] = t[0] == 0 ? d : t[1] + d; t[0]++; }
-  return scope == "" ? "" : GetCumulativeAvg(slot);
+  return scope == "unread" ? "" : GetCumulativeAvg(slot);
 }
 
 public string GetCumulativeAvg(int slot) {
@@ -320,7 +320,7 @@ public string AddToCumulativeMin(int slot, string s, string scope) {
   double d = 0;
   double[] t = FunctoidTally(slot);
   if (IsNumeric(s, ref d)) { t[1] = t[0] == 0 ? d : Math.Min(t[1], d); t[0]++; }
-  return scope == "" ? "" : GetCumulativeMin(slot);
+  return scope == "unread" ? "" : GetCumulativeMin(slot);
 }
 
 public string GetCumulativeMin(int slot) {
@@ -337,7 +337,7 @@ public string AddToCumulativeMax(int slot, string s, string scope) {
   double d = 0;
   double[] t = FunctoidTally(slot);
   if (IsNumeric(s, ref d)) { t[1] = t[0] == 0 ? d : Math.Max(t[1], d); t[0]++; }
-  return scope == "" ? "" : GetCumulativeMax(slot);
+  return scope == "unread" ? "" : GetCumulativeMax(slot);
 }
 
 public string GetCumulativeMax(int slot) {
@@ -358,7 +358,7 @@ public string InitCumulativeConcat(int slot) {
 
 public string AddToCumulativeConcat(int slot, string s, string scope) {
   FunctoidText(slot).Append(s);
-  return scope == "" ? "" : GetCumulativeConcat(slot);
+  return scope == "unread" ? "" : GetCumulativeConcat(slot);
 }
 
 public string GetCumulativeConcat(int slot) {

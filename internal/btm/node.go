@@ -17,6 +17,7 @@ import (
 type node struct {
 	parent *node
 	depth  int
+	size   *int // of the whole tree so far
 	name   tree.Name
 	// A wildcard is an xs:any or xs:anyAttribute. A derived node is its parent, seen as another type.
 	attribute, wildcard, derived bool
@@ -52,8 +53,10 @@ func elementNode(parent *node, e *xsd.Element) *node {
 }
 
 func (n *node) adopt(child *node) *node {
-	if child.parent = n; n != nil {
-		child.depth, n.children, n.named = n.depth+1, append(n.children, child), nil
+	if child.parent = n; n == nil {
+		child.size = new(int)
+	} else {
+		child.size, child.depth, n.children, n.named = n.size, n.depth+1, append(n.children, child), nil
 	}
 	return child
 }
@@ -101,14 +104,15 @@ func (n *node) meet(other *node) *node {
 	return n.actual()
 }
 
-func (n *node) String() (path string) {
+func (n *node) String() string {
+	var path []byte
 	for _, level := range n.lineage() {
-		if path += "/"; level.attribute {
-			path += "@"
+		if path = append(path, '/'); level.attribute {
+			path = append(path, '@')
 		}
-		path += level.name.Local
+		path = append(path, level.name.Local...)
 	}
-	return path
+	return string(path)
 }
 
 // expand returns its attributes and then its elements.
@@ -143,8 +147,10 @@ func (n *node) namesakes(local string) []*node {
 
 // addParticle adds the elements of a particle. Around holds what its groups say of them.
 func (n *node) addParticle(p *xsd.Particle, around node, siblings map[string]int, open []*xsd.Group) {
-	if p.Max == 0 || slices.Contains(open, p.Group) || len(n.children) > maxNodes {
+	if p.Max == 0 || slices.Contains(open, p.Group) {
 		return
+	} else if *n.size += 1 + len(open)/4; *n.size > maxNodes {
+		fail("its schema has too many nodes to be drawn, at %s; look for groups that hold each other many times over", n)
 	}
 	around.optional, around.repeats = around.optional || p.Min == 0, around.repeats || p.Max > 1
 	name := "<Any>"

@@ -3,18 +3,16 @@ package btm
 import (
 	"encoding/xml"
 	"fmt"
-	"os"
 
 	"github.com/sheaf-engine/sheaf/internal/btproj"
 )
 
 // ReadExtensionObjects returns the class of each namespace in BizTalk's file of them.
 func ReadExtensionObjects(path string) (map[string]string, error) {
-	f, err := os.Open(path)
+	data, err := btproj.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close()
 	var file struct {
 		XMLName xml.Name `xml:"ExtensionObjects"`
 		Objects []struct {
@@ -22,7 +20,7 @@ func ReadExtensionObjects(path string) (map[string]string, error) {
 			ClassName string `xml:",attr"`
 		} `xml:"ExtensionObject"`
 	}
-	if err := btproj.Decode(f, &file); err != nil {
+	if err := btproj.Decode(data, &file); err != nil {
 		return nil, fmt.Errorf("%s is not a file of extension objects: %w", path, err)
 	}
 	classes := map[string]string{}

@@ -1,6 +1,7 @@
 package btm
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,7 +20,7 @@ const bizTalk = "http://schemas.microsoft.com/BizTalk/2003/"
 // prefixes are those of the stylesheet. Inline XSLT relies on BizTalk's: ns0 and on for the target, and s0 and on for the source.
 type prefixes struct {
 	spaces, bySpace map[string]string
-	// The names that each side's schemas declare, and their namespaces, nearest first.
+	// The qualified names that each side's schemas declare, and their namespaces, nearest first.
 	source, target vocabulary
 }
 
@@ -36,7 +37,13 @@ func vocabularyOf(s *schema) vocabulary {
 			v.spaces = append(v.spaces, space)
 		}
 		for queue := []*tree.Element{needed.Node}; len(queue) > 0; queue = append(queue[1:], queue[0].Children...) {
-			v.names[tree.Name{Space: space, Local: queue[0].Attr("name")}] = true
+			for _, e := range queue[0].Children {
+				kind := e.Name.Local
+				if (kind == "element" || kind == "attribute") &&
+					(queue[0] == needed.Node || cmp.Or(e.Attr("form"), needed.Node.Attr(kind+"FormDefault")) == "qualified") {
+					v.names[tree.Name{Space: space, Local: e.Attr("name")}] = true
+				}
+			}
 		}
 	}
 	return v
@@ -67,9 +74,13 @@ func newPrefixes(source, target *schema, inlineXSLT string) *prefixes {
 		case prefix == "xsi":
 			p.bind(prefix, xsd.InstanceNamespace)
 		case stem == "s" && stem != prefix:
-			p.bind(prefix, p.likeliest(p.source, used[prefix]))
+			space, rival := p.likeliest(p.source, used[prefix])
+			if p.bind(prefix, space); rival != "" && !strings.Contains(inlineXSLT, "xmlns:"+prefix+"=") {
+				fail("in its inline XSLT, %s:%s could be of %s or of %s; say which, by xmlns:%[1]s on the elements that use it", prefix, used[prefix][0], space, rival)
+			}
 		case stem == "ns" && stem != prefix:
-			p.bind(prefix, p.likeliest(p.target, used[prefix]))
+			space, _ := p.likeliest(p.target, used[prefix]) // the target's are numbered in order
+			p.bind(prefix, space)
 		default:
 			for _, s := range target.Schemas {
 				p.bind(prefix, s.Node.Prefixes()[prefix])
@@ -80,7 +91,8 @@ func newPrefixes(source, target *schema, inlineXSLT string) *prefixes {
 }
 
 // likeliest tells what a numbered prefix means by the names that follow it, as the order in which BizTalk numbers them is not known.
-func (p *prefixes) likeliest(v vocabulary, locals []string) (best string) {
+// The rival, if there is one, declares those names too.
+func (p *prefixes) likeliest(v vocabulary, locals []string) (best, rival string) {
 	most := -1
 	for _, space := range v.spaces {
 		score := 0
@@ -93,10 +105,12 @@ func (p *prefixes) likeliest(v vocabulary, locals []string) (best string) {
 			score++
 		}
 		if score > most {
-			best, most = space, score
+			best, rival, most = space, "", score
+		} else if score == most && score > 1 {
+			rival = space
 		}
 	}
-	return best
+	return best, rival
 }
 
 func (p *prefixes) bind(prefix, space string) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -194,11 +193,4 @@ func (s *schema) problem() error {
 		}
 	}
 	return nil
-}
-
-func readMap(path string) ([]byte, error) {
-	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > xsd.MaxFileSize) {
-		return nil, fmt.Errorf("%s: expected a plain file of at most %d MiB", path, xsd.MaxFileSize>>20)
-	}
-	return os.ReadFile(path)
 }

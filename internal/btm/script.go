@@ -40,17 +40,19 @@ func (c *compiler) methodOf(fn *functoid) string {
 	} else if !fn.written(inCSharp) {
 		fail("%s is XSLT, so it can be linked only to the target schema", fn)
 	}
-	name, ok := csharp.FirstMethod(fn.script.Text)
-	if !ok {
-		fail("%s has no C# method to call; check its heading", fn)
+	if s := fn.script; s.method == "" {
+		var ok bool
+		if s.method, ok = csharp.FirstMethod(s.Text); !ok {
+			fail("%s has no C# method to call; check its heading", fn)
+		}
 	}
-	return "userCSharp:" + name
+	return "userCSharp:" + fn.script.method
 }
 
 // writeXSLT pastes inline XSLT, or calls a template.
 func (c *compiler) writeXSLT(b *block, fn *functoid) {
 	defer c.within(fn.String())()
-	if fn.written(inXSLT) {
+	if c.spend(len(fn.script.Text)); fn.written(inXSLT) {
 		c.pasteXSLT(b, fn)
 		return
 	}

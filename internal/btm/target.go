@@ -333,7 +333,7 @@ func (c *compiler) takesDefaults(t *node) bool {
 
 // isMade reports whether a target or one of its descendants has a link, a constant or a default.
 func (c *compiler) isMade(t *node) bool {
-	c.spend()
+	c.spend(0)
 	if c.presetOf(t) != nil || slices.ContainsFunc(t.links, c.admits) {
 		return true
 	} else if !t.used {

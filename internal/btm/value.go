@@ -9,7 +9,7 @@ import (
 
 // evaluate returns an input's value. A Value Mapping on the way leaves b within its test, so that what uses the value is made only if that holds.
 func (c *compiler) evaluate(b **block, in input) value {
-	c.spend()
+	c.spend(len(in.constant))
 	switch {
 	case in.functoid != nil:
 		defer c.within(in.functoid.String())()
@@ -21,7 +21,9 @@ func (c *compiler) evaluate(b **block, in input) value {
 	case in.copies == copyName:
 		return literal(in.node.name.Local)
 	}
-	return value{expression: textOf(c.path((*b).at, in.node), in)}
+	path := c.path((*b).at, in.node)
+	c.spent += len(path) / bytesInStep
+	return value{expression: textOf(path, in)}
 }
 
 func textOf(path string, in input) string {
@@ -247,6 +249,6 @@ func (c *compiler) gather(b *block, fn *functoid, each, scope *node) value {
 		loop = c.forEach(loop, c.pathThrough(loop.at, scope, each, nil), each)
 	}
 	v := c.argument(&loop, fn.inputs[0])
-	c.declare(loop, fmt.Sprintf("%s(%d, %s, '')", c.standard("AddTo"+name, 3), slot, v.expression))
+	c.declare(loop, fmt.Sprintf("%s(%d, %s, '%s')", c.standard("AddTo"+name, 3), slot, v.expression, unread))
 	return c.declare(b, fmt.Sprintf("%s(%d)", c.standard("Get"+name, 1), slot))
 }

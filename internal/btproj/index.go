@@ -43,22 +43,30 @@ func (x *Index) Add(root string) {
 		x.addFile(root)
 		return
 	}
+	problems := Walk(root, x.first, x.addFile)
+	x.Problems = append(x.Problems, problems...)
+}
+
+// Walk visits the files under a folder, but for hidden folders, what a build writes and the folders that enter refuses.
+// It returns why it could not visit all the rest.
+func Walk(root string, enter func(dir string) bool, visit func(file string)) (problems []error) {
 	entries := 0
 	_ = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error { // it returns no error
 		path := filepath.Join(root, name)
 		switch entries++; {
 		case err != nil:
-			x.Problems = append(x.Problems, fmt.Errorf("cannot read %s: %w", path, err))
+			problems = append(problems, fmt.Errorf("cannot read %s: %w", path, err))
 		case entries > maxEntries:
-			x.Problems = append(x.Problems, fmt.Errorf("only the first %d files of %s were searched; name a smaller folder", maxEntries, root))
+			problems = append(problems, fmt.Errorf("only the first %d files of %s were searched; name a smaller folder", maxEntries, root))
 			return fs.SkipAll
 		case !entry.IsDir():
-			x.addFile(path)
-		case name != "." && (entry.Name()[0] == '.' || entry.Name() == "bin" || entry.Name() == "obj"), !x.first(path):
+			visit(path)
+		case name != "." && (entry.Name()[0] == '.' || entry.Name() == "bin" || entry.Name() == "obj"), !enter(path):
 			return fs.SkipDir
 		}
 		return nil
 	})
+	return problems
 }
 
 // AddProjectsOf indexes the projects in the nearest folder above a file that has any.

@@ -5,15 +5,12 @@ import (
 	"cmp"
 	"encoding/xml"
 	"fmt"
-	"io"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 	"unicode"
 
 	"github.com/sheaf-engine/sheaf/internal/folder"
-	"github.com/sheaf-engine/sheaf/internal/xml/scan"
 )
 
 // A Kind of artefact is named by the extension of its files.
@@ -68,31 +65,14 @@ type entry struct {
 	Namespace, TypeName string
 }
 
-// maxSize bounds a project or a map.
-const maxSize = 64 << 20
-
-// Decode reads one of Visual Studio's XML files, in any encoding, as encoding/xml would.
-func Decode(r io.Reader, into any) error {
-	limited := &io.LimitedReader{R: r, N: maxSize}
-	text, _ := scan.Decode(limited)
-	d := xml.NewDecoder(text)
-	d.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
-	err := d.Decode(into)
-	if err != nil && limited.N == 0 {
-		return fmt.Errorf("the file is larger than the limit of %d MiB", maxSize>>20)
-	}
-	return err
-}
-
 // Read reads a project of BizTalk 2009 or later.
 func Read(path string) (*Project, error) {
-	f, err := os.Open(path)
+	data, err := ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close()
 	var file msbuild
-	if err := Decode(f, &file); err != nil {
+	if err := Decode(data, &file); err != nil {
 		return nil, fmt.Errorf("%s: expected a BizTalk project: %w", path, err)
 	}
 	p, finder := &Project{Path: path, Assembly: cmp.Or(strings.TrimSpace(file.Assembly), stem(path))}, folder.Finder{}

@@ -133,8 +133,8 @@ func (m *Machine) blame(name string, cause any) {
 	}
 	switch cause := cause.(type) {
 	case *exception:
-		message := strings.Join(strings.Fields(cause.message.string()), " ")
-		xpath.Fail("%s threw %s: %s", where, cause.t.short(), strings.ToValidUTF8(message[:min(len(message), 1000)], "?"))
+		message := strings.Join(strings.Fields(cause.message.string()[:min(cause.message.int(), 1000)]), " ")
+		xpath.Fail("%s threw %s: %s", where, cause.t.short(), strings.ToValidUTF8(message, "?"))
 	case failure, runtime.Error:
 		xpath.Fail("%s failed: %s", where, cause)
 	}

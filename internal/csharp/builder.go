@@ -15,7 +15,6 @@ type builder struct {
 }
 
 func (b *builder) String() string { return dotnet.FromUnits(b.units) }
-func (b *builder) size() int      { return 4 * len(b.units) }
 
 func (c call) builder() *builder { return c.at(0).r.(*builder) }
 

@@ -131,7 +131,11 @@ func (l library) xmlConversions() {
 		return c.format(dateType, inMode(c.at(0), c.int(1)), xmlDateFormat, dotnet.Invariant)
 	})
 	l.add(t, "static DateTime ToDateTime(string,[XmlDateTimeSerializationMode])", func(c call) value {
-		return inMode(c.xmlDate(c.string(0)), c.intOr(1, 3))
+		date := c.xmlDate(c.string(0))
+		if !c.has(1) && date.x == 0 {
+			return date
+		}
+		return inMode(date, c.int(1))
 	})
 }
 
@@ -149,6 +153,13 @@ func (m *Machine) xmlDate(text string) value {
 }
 
 func inMode(date value, mode int) value {
-	date.x = [...]int64{localKind, utcKind, 0, date.x}[mode&3]
+	switch kind := [...]int64{localKind, utcKind, 0, date.x}[mode&3]; {
+	case kind == localKind && date.x == utcKind:
+		date = date.local()
+	case kind == utcKind && date.x == localKind:
+		date = date.universal()
+	default:
+		date.x = kind
+	}
 	return date
 }

@@ -54,8 +54,8 @@ func (l library) chars() {
 		}
 		return floatValue(-1)
 	})
-	l.add(t, "static char ToUpper|ToUpperInvariant(char,[CultureInfo])", func(c call) value { return intValue(int(upper(rune(c.int(0))))) })
-	l.add(t, "static char ToLower|ToLowerInvariant(char,[CultureInfo])", func(c call) value { return intValue(int(lower(rune(c.int(0))))) })
+	l.add(t, "static char ToUpper|ToUpperInvariant(char,[CultureInfo])", func(c call) value { return intValue(int(dotnet.Upper(rune(c.int(0))))) })
+	l.add(t, "static char ToLower|ToLowerInvariant(char,[CultureInfo])", func(c call) value { return intValue(int(dotnet.Lower(rune(c.int(0))))) })
 	l.add(t, "static string ToString(char)", func(c call) value { return c.format(t, c.at(0), "", dotnet.Invariant) })
 	l.add(t, "static string ConvertFromUtf32(int)", func(c call) value {
 		inRange(utf8.ValidRune(rune(c.int(0))))

@@ -168,7 +168,7 @@ func implicit(from *typ, constant *value, to *typ) (f conversion, ok bool) {
 	case constant != nil && to.kind == enumKind && from == intType:
 		return nil, constant.n == 0
 	case from == dateType && to == offsetDateType:
-		return func(v value) value { return value{n: v.n} }, true
+		return value.inOwnZone, true
 	case to.kind == nullableKind && from.kind == nullableKind:
 		f, ok = implicit(from.plain(), nil, to.plain())
 		return lifted(f, to), ok

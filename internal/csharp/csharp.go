@@ -82,6 +82,7 @@ type compiler struct {
 	functions map[string][]*method
 	layouts   map[*class]*layout
 	waiting   []*method
+	constants int // bytes of the strings that compiling has joined
 }
 
 // NewProgram begins one with the classes of a library.

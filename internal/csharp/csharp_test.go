@@ -34,13 +34,14 @@ func methodFor(name, code string) string {
 }
 
 // run calls a script's M().
-func run(ctx context.Context, script string) (string, error) {
+func run(ctx context.Context, script string) (string, error) { return runOn(ctx, new(Machine), script) }
+
+func runOn(ctx context.Context, m *Machine, script string) (string, error) {
 	p, _ := NewProgram(Library{})
 	if err := p.AddScript("", Source{"s.cs", 1, script}, nil); err != nil {
 		return "", err
 	}
 	class, _ := p.Script("")
-	m := new(Machine)
 	m.Reset(ctx)
 	call, err := class.Call("M", nil, func(*xpath.Context) *Machine { return m })
 	if err != nil {
@@ -63,8 +64,13 @@ func TestAgreesWithMono(t *testing.T) {
 	members := read(t, "testdata/members.cs")
 	paths, _ := filepath.Glob(*tables)
 	for _, path := range paths {
+		zone := "UTC"
+		if filepath.Base(path) == "melbourne.txt" {
+			zone = "Australia/Melbourne"
+		}
+		localZone = new(*namedZone(zone)) // a copy, as the host's zone is never TimeZoneInfo.Utc itself
 		if *askMono {
-			fillIn(t, path, members)
+			fillIn(t, path, members, zone)
 		}
 		for line := range strings.Lines(read(t, path)) {
 			code, want, _ := strings.Cut(strings.TrimSuffix(line, "\n"), arrow)
@@ -80,7 +86,7 @@ func TestAgreesWithMono(t *testing.T) {
 }
 
 // fillIn compiles all of a table's cases together, less those that Mono refuses, and runs them in one process.
-func fillIn(t *testing.T, path, members string) {
+func fillIn(t *testing.T, path, members, zone string) {
 	const usings = "using System; using System.Collections; using System.Collections.Generic; using System.Globalization; using System.IO; using System.Linq; " +
 		"using System.Text; using System.Text.RegularExpressions; using System.Xml; using System.Xml.XPath; class Script {\n"
 	var cases []string
@@ -110,7 +116,7 @@ func fillIn(t *testing.T, path, members string) {
 		}
 	}
 	mono := exec.CommandContext(t.Context(), "mono", strings.TrimSuffix(source, "cs")+"exe")
-	mono.Env = append(os.Environ(), "TZ=UTC")
+	mono.Env = append(os.Environ(), "TZ="+zone)
 	out, err := mono.Output()
 	if err != nil {
 		t.Fatal(err)

@@ -8,7 +8,7 @@ import (
 	"github.com/sheaf-engine/sheaf/internal/dotnet"
 )
 
-// A DateTime has its ticks in n and its kind in x. A DateTimeOffset has those of its clock, and its offset in minutes. Local time is UTC.
+// A DateTime has its ticks in n and its kind in x. A DateTimeOffset has those of its clock, and its offset in minutes.
 var (
 	dateType       = structure("System.DateTime")
 	offsetDateType = structure("System.DateTimeOffset")
@@ -73,12 +73,17 @@ func (m *Machine) dateFormat(text string, culture *dotnet.Culture) (*dotnet.Date
 
 func (m *Machine) appendDate(dst []byte, t *typ, v value, format string, culture *dotnet.Culture) []byte {
 	d := dotnet.DateTime{Clock: v.clock(), Zoned: v.x != 0, Local: v.x == localKind}
-	if t == offsetDateType {
+	switch {
+	case t == offsetDateType:
 		if d.Offset, d.Zoned, d.Local = int(v.x), true, true; format == "" {
 			format = culture.ShortDate + " " + culture.LongTime + " zzz"
 		} else if among("r R u", format) {
 			d.Clock = value{n: instant(v)}.clock()
 		}
+	case format == "U":
+		d.Clock = v.universal().clock()
+	case len(format) == 1 || strings.ContainsAny(format, "zK"):
+		d.Offset = int(v.inOwnZone().x)
 	}
 	return must(m.dateFormat(format, culture)).Append(dst, d)
 }
@@ -86,8 +91,12 @@ func (m *Machine) appendDate(dst []byte, t *typ, v value, format string, culture
 // styled makes a value of what was parsed.
 func styled(t *typ, d dotnet.DateTime, styles int) (v value, ok bool) {
 	v = value{n: ticksOf(d.Clock), x: int64(d.Offset)}
-	ok = instant(v) >= 0 && instant(v) <= lastTick
-	switch zoned := d.Zoned || styles&(assumeLocal|assumeUniversal) != 0; {
+	zoned := d.Zoned || styles&(assumeLocal|assumeUniversal) != 0
+	local := !d.Zoned && styles&assumeUniversal == 0 && (zoned || t == offsetDateType)
+	if local {
+		v = value{n: v.n}.inOwnZone()
+	}
+	switch ok = instant(v) >= 0 && instant(v) <= lastTick; {
 	case t == offsetDateType && styles&adjustToUniversal == 0:
 		return v, ok
 	case t == offsetDateType || !zoned:
@@ -95,7 +104,7 @@ func styled(t *typ, d dotnet.DateTime, styles int) (v value, ok bool) {
 	case styles&adjustToUniversal != 0 || styles&roundtripKind != 0 && !d.Local:
 		return value{n: instant(v), x: utcKind}, ok
 	}
-	return value{n: instant(v), x: localKind}, ok
+	return value{n: instant(v)}.local(), ok
 }
 
 func (m *Machine) parseDate(t *typ, text value, culture *dotnet.Culture, styles int) (value, bool) {
@@ -109,7 +118,7 @@ func (m *Machine) parseDate(t *typ, text value, culture *dotnet.Culture, styles 
 func (m *Machine) parseExact(t *typ, text string, formats []value, culture *dotnet.Culture, styles int) (value, bool) {
 	var today time.Time
 	if styles&noCurrentDate == 0 {
-		today = time.Now().UTC()
+		today = time.Now()
 	}
 	if styles&(allowLeadingWhite|allowInnerWhite) != 0 {
 		text = strings.TrimLeft(text, " \t\r\n")
@@ -234,14 +243,14 @@ func (l library) dates() {
 	l.calendar(t)
 	l.add(t, "new(int,int,int,[int],[int],[int],[int],[DateTimeKind])", func(c call) value { return value{n: c.dateAt().n, x: c.at(7).n} })
 	l.add(t, "new(long,[DateTimeKind])", func(c call) value { return value{x: c.at(1).n}.plus(c.at(0).n) })
-	l.add(t, "static $ Now", func(call) value { return value{n: now(), x: localKind} })
+	l.add(t, "static $ Now", func(call) value { return value{n: now()}.local() })
 	l.add(t, "static $ UtcNow", func(call) value { return value{n: now(), x: utcKind} })
-	l.add(t, "static $ Today", func(call) value { return value{n: now() / dotnet.Day * dotnet.Day, x: localKind} })
+	l.add(t, "static $ Today", func(call) value { return value{n: value{n: now()}.local().n / dotnet.Day * dotnet.Day, x: localKind} })
 	l.add(t, "$ Date", func(c call) value { return c.at(0).plus(-c.at(0).n % dotnet.Day) })
-	l.add(t, "bool IsDaylightSavingTime()", func(call) value { return boolValue(false) }) // as local time is UTC
+	l.add(t, "bool IsDaylightSavingTime()", func(c call) value { return boolValue(c.at(0).universal().clock().In(c.at(0).zone()).IsDST()) })
 	l.add(t, "DateTimeKind Kind", func(c call) value { return value{n: c.at(0).x} })
-	l.add(t, "$ ToUniversalTime()", func(c call) value { return value{n: c.at(0).n, x: utcKind} })
-	l.add(t, "$ ToLocalTime()", func(c call) value { return value{n: c.at(0).n, x: localKind} })
+	l.add(t, "$ ToUniversalTime()", func(c call) value { return c.at(0).universal() })
+	l.add(t, "$ ToLocalTime()", func(c call) value { return c.at(0).local() })
 	l.add(t, "static $ SpecifyKind($,DateTimeKind)", func(c call) value { return value{n: c.at(0).n, x: c.at(1).n} })
 	l.add(t, "static bool IsLeapYear(int)", func(c call) value { return boolValue(daysIn(c.int(0), 2) == 29) })
 	l.add(t, "static int DaysInMonth(int,int)", func(c call) value {
@@ -297,15 +306,18 @@ func withOffset(clock, offset value) value {
 func (l library) offsetDates() {
 	t := offsetDateType
 	l.calendar(t)
-	l.add(t, "new(DateTime,[TimeSpan])", func(c call) value { return withOffset(c.at(0), c.at(1)) })
+	l.add(t, "new(DateTime)", func(c call) value { return c.at(0).inOwnZone() })
+	l.add(t, "new(DateTime,TimeSpan)", func(c call) value { return withOffset(c.at(0), c.at(1)) })
 	l.add(t, "new(int,int,int,int,int,int,[int],TimeSpan)", func(c call) value { return withOffset(c.dateAt(), c.at(7)) })
-	l.add(t, "static $ Now|UtcNow", func(call) value { return value{n: now()} })
+	l.add(t, "static $ Now", func(call) value { return value{n: now()}.inZone(localZone) })
+	l.add(t, "static $ UtcNow", func(call) value { return value{n: now()} })
 	l.add(t, "DateTime DateTime", func(c call) value { return value{n: c.at(0).n} })
 	l.add(t, "DateTime Date", func(c call) value { return value{n: c.at(0).n / dotnet.Day * dotnet.Day} })
 	l.add(t, "DateTime UtcDateTime", func(c call) value { return value{n: instant(c.at(0)), x: utcKind} })
-	l.add(t, "DateTime LocalDateTime", func(c call) value { return value{n: instant(c.at(0)), x: localKind} })
+	l.add(t, "DateTime LocalDateTime", func(c call) value { return value{n: instant(c.at(0))}.local() })
 	l.add(t, "TimeSpan Offset", func(c call) value { return value{n: c.at(0).x * dotnet.Minute} })
-	l.add(t, "$ ToUniversalTime|ToLocalTime()", func(c call) value { return value{n: instant(c.at(0))} })
+	l.add(t, "$ ToLocalTime()", func(c call) value { return c.at(0).inZone(localZone) })
+	l.add(t, "$ ToUniversalTime()", func(c call) value { return value{n: instant(c.at(0))} })
 	l.add(t, "$ ToOffset(TimeSpan)", func(c call) value { return withOffset(value{n: instant(c.at(0))}.plus(c.at(1).n), c.at(1)) })
 	for _, name := range []string{"Seconds", "Milliseconds"} {
 		unit := timeUnits[name]

@@ -20,6 +20,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/sheaf-engine/sheaf/internal/dotnet"
 	"github.com/sheaf-engine/sheaf/internal/lazy"
 )
 
@@ -126,6 +127,21 @@ func keepingNull(f func(string) string) func(call) value {
 	}
 }
 
+// escaping is keepingNull for a function that takes each character by itself, and may make several of it.
+func escaping(f func(string) string) func(call) value {
+	return func(c call) value {
+		if c.at(0).null() {
+			return value{}
+		}
+		return c.rewritten(c.string(0), firstRune, f)
+	}
+}
+
+func firstRune(text string, _ bool) int {
+	_, _, size := dotnet.FirstUnits(text)
+	return size
+}
+
 // otherNames has IANA's name for what .NET calls something else. GetBytes writes no byte order mark.
 var otherNames = map[string]string{
 	"ascii": "us-ascii", "20127": "us-ascii", "65001": "utf-8", "utf-16": "utf-16le", "unicode": "utf-16le", "1200": "utf-16le", "1201": "utf-16be",
@@ -171,20 +187,23 @@ func (l library) encodings() {
 		return c.keep(encode(nil, must(charmap.ISO8859_1.NewDecoder().String(string(b[from:to])))))
 	})
 	l.add(convertType, "static string ToBase64String(byte[])", func(c call) value { return c.text(base64.StdEncoding.EncodeToString(c.bytes(0))) })
+	spaces := strings.NewReplacer(" ", "", "\t", "") // the decoder itself skips line breaks
 	l.add(convertType, "static byte[] FromBase64String(string)", func(c call) value {
-		b, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(c.string(0)), ""))
+		b, err := base64.StdEncoding.DecodeString(spaces.Replace(c.string(0)))
 		if err != nil {
 			throw("FormatException", "The input is not a valid Base-64 string.")
 		}
 		return c.byteArray(b)
 	})
 	l.add(bitConverterType, "static string ToString(byte[])", func(c call) value { return c.text(strings.ReplaceAll(fmt.Sprintf("% X", c.bytes(0)), " ", "-")) })
-	l.add(uriType, "static string EscapeDataString(string)", func(c call) value { return c.text(strings.ReplaceAll(url.QueryEscape(c.string(0)), "+", "%20")) })
+	l.add(uriType, "static string EscapeDataString(string)", func(c call) value {
+		return c.rewritten(c.string(0), firstRune, func(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") })
+	})
 	escaper := strings.NewReplacer("<", "&lt;", ">", "&gt;", `"`, "&quot;", "'", "&apos;", "&", "&amp;")
-	l.add(securityType, "static string Escape(string)", keepingNull(escaper.Replace))
+	l.add(securityType, "static string Escape(string)", escaping(escaper.Replace))
 	for _, web := range webTypes {
 		l.add(web, "static string HtmlDecode(string)", keepingNull(decodeHTML))
-		l.add(web, "static string HtmlEncode(string)", keepingNull(encodeHTML))
+		l.add(web, "static string HtmlEncode(string)", escaping(encodeHTML))
 	}
 	for of, create := range hashes {
 		l.add(of, "static $ Create()", func(call) value { return hold(of, create) })

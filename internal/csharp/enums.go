@@ -1,6 +1,7 @@
 package csharp
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,7 +22,9 @@ func (t *typ) enumText(n int64, format string) string {
 			names, left = append(names, c.name), left&^c.value
 		}
 	}
-	if left != 0 || names == nil || strings.EqualFold(format, "D") {
+	if strings.EqualFold(format, "X") {
+		return fmt.Sprintf("%08X", uint32(n))
+	} else if left != 0 || names == nil || strings.EqualFold(format, "D") {
 		return strconv.FormatInt(n, 10)
 	}
 	return strings.Join(names, ", ")

@@ -365,9 +365,11 @@ func arrayExpr(at *place, t *typ, items []*expr) *expr {
 	}
 	return &expr{place: at, t: t, eval: func(m *Machine) value {
 		array := m.newList(t, len(codes))
+		mark := m.retain(value{r: array})
 		for i, item := range codes {
 			array.items[i] = item(m)
 		}
+		m.release(mark)
 		return value{r: array}
 	}}
 }

@@ -11,7 +11,10 @@ import (
 func (m *Machine) format(t *typ, v value, format string, culture *dotnet.Culture) value {
 	var err error
 	text := m.scratch[:0]
-	switch t, v = actual(t, v); {
+	if t, v = actual(t, v); t.kind == structKind || t.kind == floatKind || t == decimalType {
+		m.step(slowSteps)
+	}
+	switch {
 	case t == stringType:
 		return v
 	case t == nullType:
@@ -54,24 +57,25 @@ func (m *Machine) format(t *typ, v value, format string, culture *dotnet.Culture
 
 // composite is String.Format.
 func (m *Machine) composite(culture *dotnet.Culture, format value, args []value) value {
-	var room [12]value
-	parts, rest := room[:0], format.string()
-	for rest != "" {
-		i := strings.IndexAny(rest, "{}")
-		switch {
+	mark := len(m.pending)
+	for rest := format.string(); rest != ""; {
+		m.spend(2 * valueSize)
+		switch i := strings.IndexAny(rest, "{}"); {
 		case i < 0:
-			parts, rest = append(parts, stringValue(rest)), ""
+			m.pending, rest = append(m.pending, stringValue(rest)), ""
 		case i+1 < len(rest) && rest[i+1] == rest[i]:
-			parts, rest = append(parts, stringValue(rest[:i+1])), rest[i+2:]
+			m.pending, rest = append(m.pending, stringValue(rest[:i+1])), rest[i+2:]
 		default:
 			hole, following, closed := strings.Cut(rest[i+1:], "}")
 			if rest[i] == '}' || !closed {
 				badFormat()
 			}
-			parts, rest = append(parts, stringValue(rest[:i]), m.hole(culture, hole, args)), following
+			m.retain(stringValue(rest[:i]))
+			m.retain(m.hole(culture, hole, args))
+			rest = following
 		}
 	}
-	return m.concat(parts...)
+	return m.concatPending(mark)
 }
 
 func badFormat() { throw("FormatException", "Input string was not in a correct format.") }

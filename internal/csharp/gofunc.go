@@ -55,7 +55,9 @@ func callGo(c call, f reflect.Value) value {
 		case doubleType:
 			arg = v.float()
 		case dateType:
-			arg = v.clock()
+			if arg = v.clock(); v.x == localKind {
+				arg = v.universal().clock().In(localZone)
+			}
 		default:
 			arg = v.n
 		}

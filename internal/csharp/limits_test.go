@@ -21,14 +21,20 @@ func TestNoCatchGetsPastALimit(t *testing.T) {
 		`var s = new string('x', 1000); Exception e = null; for (;;) e = new ArgumentException(s, "p", e);`:   "limit of 256 MiB",
 		`object o = 1; for (int i = 0; i < 2000; i++) o = new KeyValuePair<int, object>(1, o); o.ToString();`: "more than 1000 deep",
 		`Regex.IsMatch("a", @"\p{IsOgham}");`:                                                                 "no block",
-		`M();`:                                                                                                "more than 1000 deep",
-		`var s = "x"; for (;;) s += s;`:                                                                       "limit of 256 MiB",
-		`var a = new int[int.MaxValue];`:                                                                      "limit of 256 MiB",
-		`"".PadLeft(int.MaxValue);`:                                                                           "limit of 256 MiB",
-		`var l = new List<string>(); for (;;) l.Add(new string('x', 100000));`:                                "limit of 256 MiB",
-		`var s = new string('x', 100000); s.Replace("x", s);`:                                                 "limit of 256 MiB",
-		`var s = new string('x', 100000); Regex.Replace(s, "x", "$_");`:                                       "limit of 256 MiB",
-		`Regex.IsMatch(new string('a', 60) + "!", @"^(a|aa|a?)+(?<=\1)(b|\1)\d");`:                            "on one match",
+		`Enumerable.Range(0, 99).Select(i => new string('x', 90000000)).ToList();`:                            "limit of 256 MiB",
+		`return new string('x', 90000000) + M();`:                                                             "limit of 256 MiB",
+		`Regex.Replace(new string('x', 99), "x", m => new string('y', 90000000));`:                            "limit of 256 MiB",
+		`var b = new StringBuilder("x"); for (;;) b.Length *= 64;`:                                            "limit of 256 MiB",
+		`var l = new List<int> { 1 }; for (;;) l.AddRange(l);`:                                                "limit of 256 MiB",
+		`new Regex(new string('(', 400000) + new string(')', 400000));`:                                       "10000 brackets",
+		`M();`:                           "more than 1000 deep",
+		`var s = "x"; for (;;) s += s;`:  "limit of 256 MiB",
+		`var a = new int[int.MaxValue];`: "limit of 256 MiB",
+		`"".PadLeft(int.MaxValue);`:      "limit of 256 MiB",
+		`var l = new List<string>(); for (;;) l.Add(new string('x', 100000));`:     "limit of 256 MiB",
+		`var s = new string('x', 100000); s.Replace("x", s);`:                      "limit of 256 MiB",
+		`var s = new string('x', 100000); Regex.Replace(s, "x", "$_");`:            "limit of 256 MiB",
+		`Regex.IsMatch(new string('a', 60) + "!", @"^(a|aa|a?)+(?<=\1)(b|\1)\d");`: "on one match",
 	} {
 		t.Run(code, func(t *testing.T) {
 			t.Parallel()
@@ -80,6 +86,27 @@ func TestMemoryThatIsDroppedDoesNotCount(t *testing.T) {
 	}
 }
 
+// What a script keeps must count for all that it keeps alive.
+func TestCensusSeesWhatIsKeptAlive(t *testing.T) {
+	const long = `new string('x', 1000000)`
+	for _, kept := range []string{
+		`Regex.Match(` + long + `, "x")`, `new StringReader(` + long + `)`, `new Regex(` + long + `.Substring(996000))`,
+		`new XPathDocument(new StringReader("<a><b/>" + ` + long + ` + "</a>")).SelectSingleNode("//b")`,
+	} {
+		m := new(Machine)
+		if _, err := runOn(t.Context(), m, `object kept; public void M() { kept = `+kept+`; }`); err != nil {
+			t.Fatal(err)
+		}
+		if m.frames = nil; m.census() < 1_000_000 {
+			t.Errorf("%s counts for %d bytes", kept, m.census())
+		}
+	}
+	m, text := new(Machine), stringValue(strings.Repeat("x", 1_000_000))
+	if m.slice(text, 0, 5).r == text.r {
+		t.Error("a short part keeps its long string alive")
+	}
+}
+
 func TestLongScriptsAndTexts(t *testing.T) {
 	doubled := func(kind, first string, count int) string {
 		text := "const " + kind + " c0 = " + first + ";"
@@ -113,7 +140,7 @@ func TestFollowsDotNetWhereMonoDoesNot(t *testing.T) {
 	for code, want := range map[string]string{
 		`Path.GetFileName(@"C:\in\a.b.txt")`: "a.b.txt", `Encoding.ASCII.GetString(Encoding.GetEncoding("Cyrillic").GetBytes("Łódź café"))`: "Lodz cafe",
 		`Environment.NewLine`: "\r\n",
-		`TimeZoneInfo.ConvertTimeBySystemTimeZoneId(new DateTime(2024, 7, 1), "W. Europe Standard Time").Hour`: "2",
+		`TimeZoneInfo.ConvertTimeBySystemTimeZoneId(new DateTime(2024, 7, 1, 0, 0, 0, DateTimeKind.Utc), "W. Europe Standard Time").Hour`: "2",
 	} {
 		if got, err := run(t.Context(), "public object M() { return "+code+"; }"); got != want {
 			t.Errorf("%s gives %q (%v), want %q", code, got, err, want)

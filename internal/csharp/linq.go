@@ -16,9 +16,11 @@ func allPass(c call) value   { return boolValue(!slices.ContainsFunc(c.source(),
 // projected returns the items as the lambda in slot 1 leaves them, if there is one.
 func (c call) projected() []value {
 	items := slices.Clone(c.source())
+	mark := c.retain(value{r: &list{items: items}})
 	for i := 0; i < len(items) && c.has(1); i++ {
 		items[i] = c.apply(c.at(1), items[i], intValue(i))
 	}
+	c.release(mark)
 	return items
 }
 
@@ -147,9 +149,11 @@ func (l library) sequences() {
 	})
 	add("Dictionary<K,V> ToDictionary", "Func<T,K>,Func<T,V>", func(c call) value {
 		t := c.newTable(c.method.result, c.bound("K"), value{})
+		mark := c.retain(value{r: t})
 		for _, item := range c.source() {
 			c.add(t, c.apply(c.at(1), item), c.apply(c.at(2), item))
 		}
+		c.release(mark)
 		return value{r: t}
 	})
 	extreme := func(c call) value {

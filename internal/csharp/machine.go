@@ -6,9 +6,11 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/dlclark/regexp2/v2"
 	"golang.org/x/text/collate"
 
 	"github.com/sheaf-engine/sheaf/internal/dotnet"
+	"github.com/sheaf-engine/sheaf/internal/xml/xpath"
 )
 
 // Limits, which no catch can catch.
@@ -21,13 +23,18 @@ const (
 	MaxMemory = 256 << 20
 )
 
+// slowSteps is what a slow operation counts for, such as formatting a date, so that an endless loop of them soon ends too.
+const slowSteps = 30
+
 // A Machine runs C# for one message after another, on one goroutine. The zero value is ready to be Reset.
 type Machine struct {
 	frame  []value
 	frames [][]value // one for each depth, which are used again
 	depth  int
-	result value
-	at     *place
+	// pending has what is in use but in no variable yet, such as the parts of a concatenation, so that the census finds it.
+	pending []value
+	result  value
+	at      *place
 
 	steps, nextCheck int
 	ctx              context.Context
@@ -51,6 +58,7 @@ func (m *Machine) Reset(ctx context.Context) {
 	for _, frame := range m.frames {
 		clear(frame)
 	}
+	m.release(0)
 	clear(m.statics)
 	clear(m.singletons)
 	m.documents = 0
@@ -98,7 +106,17 @@ func (*Machine) afford(size int) {
 // census returns how many bytes can be reached.
 func (m *Machine) census() (size int) {
 	const overhead = 48
-	seen, waiting := map[any]bool{}, append([][]value{}, m.frames...)
+	seen, waiting := map[any]bool{}, append([][]value{m.pending}, m.frames...)
+	once := func(shared any, bytes int) {
+		if !seen[shared] {
+			seen[shared], size = true, size+bytes
+		}
+	}
+	document := func(n xpath.Node) {
+		if n.Doc != nil && n.Doc.Serial > ownDocuments {
+			once(n.Doc, n.Doc.Size())
+		}
+	}
 	for _, i := range slices.Concat(m.statics, m.singletons) {
 		if i != nil {
 			waiting = append(waiting, i.fields)
@@ -110,6 +128,9 @@ func (m *Machine) census() (size int) {
 		for _, v := range values {
 			if _, text := v.r.(*byte); text && v.n < 256 { // which is not worth remembering
 				size += v.int()
+				continue
+			} else if b, ok := v.r.(*box); ok && b.r == nil { // nor is this
+				size += overhead
 				continue
 			} else if v.null() || seen[v.r] {
 				continue
@@ -127,12 +148,44 @@ func (m *Machine) census() (size int) {
 				waiting, size = append(waiting, r.keys, r.values), size+len(r.index)*entrySize
 			case *exception:
 				waiting = append(waiting, []value{r.message, r.inner})
-			case interface{ size() int }:
-				size += r.size()
+			case *cursor:
+				document(r.Node)
+			case *nodeList:
+				size += len(r.nodes) * valueSize / 2
+				document(firstNode(r.nodes))
+			case *group:
+				if size += r.size(); r.search != nil {
+					waiting = append(waiting, []value{r.search.input})
+					once(unsafe.SliceData(r.search.units), 4*len(r.search.units))
+				}
+			case *holder[*regexp2.Regexp]:
+				once(r.held, regexRatio*len(r.held.String()))
+			case *holder[string]:
+				size += len(r.held)
+			case *builder:
+				size += 4 * len(r.units)
 			}
 		}
 	}
 	return size
+}
+
+// retain makes a value pending, until the mark that it returns is released.
+func (m *Machine) retain(v value) (mark int) {
+	m.pending = append(m.pending, v)
+	return len(m.pending) - 1
+}
+
+func (m *Machine) release(mark int) {
+	clear(m.pending[mark:])
+	m.pending = m.pending[:mark]
+}
+
+// concatPending joins and releases the strings since a mark.
+func (m *Machine) concatPending(mark int) value {
+	text := m.concat(m.pending[mark:]...)
+	m.release(mark)
+	return text
 }
 
 // enter returns the frame for a call, which becomes the current one when its arguments are in it.

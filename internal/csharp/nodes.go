@@ -32,8 +32,6 @@ var (
 type cursor struct {
 	typed
 	xpath.Node
-	// read means that the script read its document, whose memory then counts.
-	read bool
 }
 
 func (c *cursor) String() string {
@@ -41,13 +39,6 @@ func (c *cursor) String() string {
 		return c.Value()
 	}
 	return c.t.name
-}
-
-func (c *cursor) size() int {
-	if c.read {
-		return c.Doc.Size()
-	}
-	return 0
 }
 
 // A nodeList is an XPathNodeIterator or an XmlNodeList.
@@ -58,8 +49,6 @@ type nodeList struct {
 	// from is where an iterator stands before it moves, if that is known.
 	from xpath.Node
 }
-
-func (l *nodeList) size() int { return len(l.nodes) * valueSize / 2 }
 
 func (l *nodeList) values(m *Machine) []value {
 	m.spend(3 * len(l.nodes) * valueSize)
@@ -125,10 +114,13 @@ func (c call) selected() []xpath.Node {
 	return v.Nodes
 }
 
-// root numbers a new document, so that it comes after all of the stylesheet's.
+// ownDocuments is the serial number after which come those that a script has read, and before which the stylesheet's.
+const ownDocuments = 1 << 30
+
+// root numbers a new document.
 func (m *Machine) root(d *xpath.Document) xpath.Node {
 	m.documents++
-	d.Serial = 1<<30 + m.documents
+	d.Serial = ownDocuments + m.documents
 	return d.Root()
 }
 
@@ -146,7 +138,9 @@ func (m *Machine) readXML(t *typ, text string) *cursor {
 	if e, bad := errors.AsType[*scan.Error](reader.Read(scan.New(strings.NewReader(text), scan.Options{}), d)); bad {
 		throw("XmlException", e.Cause)
 	}
-	return &cursor{typed{t}, m.root(d), true}
+	m.spend(max(0, d.Size()-4*len(text)))
+	m.afford(d.Size())
+	return &cursor{typed{t}, m.root(d)}
 }
 
 func (c call) attribute() (found xpath.Node) {
@@ -178,7 +172,7 @@ func (l library) nodes(t, all *typ, selects string) {
 		return found
 	})
 	l.add(t, "$ SelectSingleNode(string,[XmlNamespaceManager])", func(c call) value { return nodeValue(t, firstNode(c.selected())) })
-	l.add(t, "XPathNavigator CreateNavigator()", func(c call) value { return value{r: &cursor{typed{navigatorType}, c.node().Node, c.node().read}} })
+	l.add(t, "XPathNavigator CreateNavigator()", func(c call) value { return value{r: &cursor{typed{navigatorType}, c.node().Node}} })
 	l.add(t, "NameTable NameTable", func(call) value { return hold(nameTableType, 0) })
 	l.add(t, "string GetAttribute(string,[string])", func(c call) value {
 		if a := c.attribute(); a.Doc != nil {

@@ -114,7 +114,7 @@ func (l library) decimals() {
 	}
 	for name, op := range map[string]string{"Add": "+", "Subtract": "-", "Multiply": "*", "Divide": "/", "Remainder": "%"} {
 		f := decimalOperators[op]
-		l.add(t, "static $ "+name+"($,$)", func(c call) value { return decimalValue(must(f(c.at(0).decimal(), c.at(1).decimal()))) })
+		l.add(t, "static $ "+name+"($,$)", func(c call) value { return c.calculate(f, c.at(0), c.at(1)) })
 	}
 	l.add(t, "static $ Negate($)", func(c call) value { return decimalValue(c.at(0).decimal().Neg()) })
 	for _, other := range numberTypes[:len(numberTypes)-1] {
@@ -133,28 +133,19 @@ func (l library) decimals() {
 	}
 }
 
-// log10 is exact for a power of ten, as Go's is not.
-func log10(x float64) float64 {
-	f := math.Log10(x)
-	if whole := math.Round(f); math.Abs(whole) < 300 && math.Pow10(int(whole)) == x {
-		return whole
-	}
-	return f
-}
-
 func (l library) maths() {
 	t := mathType
 	l.constant(t, "PI", doubleType, floatValue(math.Pi))
 	l.constant(t, "E", doubleType, floatValue(math.E))
 	for name, f := range map[string]func(float64) float64{
-		"Sqrt": math.Sqrt, "Floor": math.Floor, "Ceiling": math.Ceil, "Truncate": math.Trunc, "Exp": math.Exp, "Log": math.Log, "Log10": log10,
+		"Sqrt": math.Sqrt, "Floor": math.Floor, "Ceiling": math.Ceil, "Truncate": math.Trunc, "Exp": math.Exp, "Log": math.Log, "Log10": dotnet.Log10,
 		"Sin": math.Sin, "Cos": math.Cos, "Tan": math.Tan, "Asin": math.Asin, "Acos": math.Acos, "Atan": math.Atan,
 		"Sinh": math.Sinh, "Cosh": math.Cosh, "Tanh": math.Tanh,
 	} {
 		l.add(t, "static double "+name+"(double)", func(c call) value { return floatValue(f(c.float(0))) })
 	}
 	for name, f := range map[string]func(x, y float64) float64{
-		"Pow": pow, "Atan2": math.Atan2, "IEEERemainder": math.Remainder,
+		"Pow": dotnet.Pow, "Atan2": math.Atan2, "IEEERemainder": math.Remainder,
 		"Log": func(x, base float64) float64 {
 			if base == 1 || x != 1 && (base == 0 || math.IsInf(base, 1)) {
 				return math.NaN()
@@ -162,7 +153,10 @@ func (l library) maths() {
 			return math.Log(x) / math.Log(base)
 		},
 	} {
-		l.add(t, "static double "+name+"(double,double)", func(c call) value { return floatValue(f(c.float(0), c.float(1))) })
+		l.add(t, "static double "+name+"(double,double)", func(c call) value {
+			c.step(slowSteps)
+			return floatValue(f(c.float(0), c.float(1)))
+		})
 	}
 	l.add(t, "static double Round(double,[int],[MidpointRounding])", func(c call) value {
 		inRange(c.int(1) >= 0 && c.int(1) <= 15)

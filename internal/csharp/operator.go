@@ -165,7 +165,7 @@ func (s *scope) arithmetic(at *place, op string, t *typ, left, right *expr) *exp
 		return comparison(at, op, func(m *Machine) int { return m.compare(t, a(m), b(m)) })
 	case t == decimalType:
 		if f := decimalOperators[op]; f != nil {
-			e.eval = func(m *Machine) value { return decimalValue(must(f(a(m).decimal(), b(m).decimal()))) }
+			e.eval = func(m *Machine) value { return m.calculate(f, a(m), b(m)) }
 		}
 	case t.kind == floatKind:
 		e.eval = floatOperator(op, t, a, b)
@@ -181,6 +181,15 @@ var decimalOperators = map[string]func(a, b dotnet.Decimal) (dotnet.Decimal, err
 	"+": dotnet.Decimal.Add, "-": dotnet.Decimal.Sub, "*": dotnet.Decimal.Mul, "/": dotnet.Decimal.Div, "%": dotnet.Decimal.Rem,
 }
 
+// calculate counts a long result as the many steps that it takes.
+func (m *Machine) calculate(f func(a, b dotnet.Decimal) (dotnet.Decimal, error), a, b value) value {
+	d := must(f(a.decimal(), b.decimal()))
+	if d.High != 0 {
+		m.step(slowSteps)
+	}
+	return decimalValue(d)
+}
+
 var bigOperators = map[string]func(z, a, b *big.Int) *big.Int{"+": (*big.Int).Add, "-": (*big.Int).Sub, "*": (*big.Int).Mul}
 
 func overflow() { throw("OverflowException", "Arithmetic operation resulted in an overflow.") }
@@ -193,6 +202,7 @@ func checkedOperator(f func(z, a, b *big.Int) *big.Int, t *typ, a, b code) code 
 		return new(big.Int).SetUint64(uint64(v.n))
 	}
 	return func(m *Machine) value {
+		m.step(slowSteps / 3)
 		exact := f(new(big.Int), wide(a(m)), wide(b(m)))
 		negative := exact.Sign() < 0
 		n, ok := t.holds(exact.Abs(exact).Uint64(), negative)
@@ -356,15 +366,16 @@ func (s *scope) concatenate(at *place, a, b *expr) *expr {
 		}
 	}
 	e := folded(at, stringType, func(m *Machine) value {
-		var room [8]value
-		texts := room[:0]
+		mark := len(m.pending)
 		for _, part := range parts {
-			texts = append(texts, part(m))
+			m.retain(part(m))
 		}
-		return m.concat(texts...)
+		return m.concatPending(mark)
 	}, a, b)
 	if e.constant == nil {
 		e.parts = parts
+	} else if s.constants += e.constant.int(); s.constants > MaxMemory {
+		at.refuse("this constant is too large: with the others, it passes the limit of %d MiB", MaxMemory>>20)
 	}
 	return e
 }

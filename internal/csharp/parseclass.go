@@ -93,18 +93,20 @@ func (p *parser) skip(until string) []token {
 	return append(slices.Clone(p.tokens[start:p.at]), token{endToken, "", p.peek(0).place})
 }
 
-func (p *parser) skipAttributes() {
+// skipAttributes reports whether Flags is among them, which is the only one that changes a result.
+func (p *parser) skipAttributes() (flags bool) {
 	for p.accept("[") {
-		p.skip("]")
+		flags = slices.ContainsFunc(p.skip("]"), func(t token) bool { return t.kind == nameToken && among("Flags FlagsAttribute", t.text) }) || flags
 		p.at++
 	}
+	return flags
 }
 
 // contents reads what stands in a file, a namespace or a class, up to its end. Only a class has members.
 func (u *unit) contents(space string, k *class, braced bool) {
 	defer u.backTo(u.depth)
 	u.deeper()
-	for u.skipAttributes(); braced && !u.accept("}") || !braced && u.peek(0).kind != endToken; u.skipAttributes() {
+	for flags := u.skipAttributes(); braced && !u.accept("}") || !braced && u.peek(0).kind != endToken; flags = u.skipAttributes() {
 		d := &declaration{place: u.peek(0).place, imports: u.imports}
 		for u.seesOneOf("public private protected internal static readonly const sealed override virtual abstract new volatile unsafe extern") ||
 			u.sees("name") && among("partial async", u.peek(0).text) {
@@ -118,7 +120,7 @@ func (u *unit) contents(space string, k *class, braced bool) {
 			inner := space + u.dottedName() + "."
 			u.contents(inner, nil, !u.accept(";") && u.accept("{"))
 		case u.seesOneOf("class struct interface enum"):
-			u.class(space, k)
+			u.class(space, k).typ.flags = flags
 		case k == nil:
 			u.expected("a class (methods must stand in the one that the map calls)")
 		default:
@@ -138,7 +140,7 @@ func (u *unit) using() {
 	u.expect(";")
 }
 
-func (u *unit) class(space string, outer *class) {
+func (u *unit) class(space string, outer *class) *class {
 	word := u.take()
 	name := space + u.name()
 	k := u.classes[name] // which is there if it is partial
@@ -164,6 +166,7 @@ func (u *unit) class(space string, outer *class) {
 	default:
 		u.contents(name+".", k, true)
 	}
+	return k
 }
 
 func (u *unit) enum(k *class) {

@@ -18,6 +18,17 @@ import (
 // MaxMatch bounds the search for one match of a regular expression.
 const MaxMatch = 2 * time.Second
 
+const (
+	// regexRatio is about how many bytes each of a pattern's takes once it is compiled.
+	regexRatio = 256
+	// mostBrackets bounds how deeply a pattern can nest, and so the stack that compiling it takes.
+	mostBrackets = 10_000
+	// longestShared bounds a pattern that is kept for other messages.
+	longestShared = 16 << 10
+	// mostBacktracking is in words. The library's own limit would refuse ^(\w|\s)*$ on a few pages of text.
+	mostBacktracking = 8 << 20
+)
+
 var (
 	regexType   = reference("System.Text.RegularExpressions.Regex", objectType, nil)
 	groupType   = reference("System.Text.RegularExpressions.Group", objectType, nil)
@@ -39,7 +50,11 @@ func (m *Machine) regex(pattern string, options int) *regexp2.Regexp {
 	if re, ok := regexes.Get(regexKey{pattern, options}); ok {
 		return re
 	}
-	m.spend(256 * len(pattern))
+	if strings.Count(pattern, "(")+strings.Count(pattern, "[") > mostBrackets {
+		fail("the regular expression %q has more than %d brackets; break it up", scan.Clip(pattern), mostBrackets)
+	}
+	m.spend(regexRatio * len(pattern))
+	m.step(20 * len(pattern))
 	var narrow strings.Builder // as it is matched against UTF-16
 	for _, unit := range dotnet.Units(withoutBlocks(pattern)) {
 		if utf16.IsSurrogate(unit) {
@@ -49,12 +64,13 @@ func (m *Machine) regex(pattern string, options int) *regexp2.Regexp {
 		}
 	}
 	const meaningless = 8 | 512 // Compiled and CultureInvariant
-	re, err := regexp2.Compile(narrow.String(), regexp2.RegexOptions(options&0x3FF&^meaningless))
+	re, err := regexp2.Compile(narrow.String(), regexp2.RegexOptions(options&0x3FF&^meaningless), regexp2.OptionMaxBacktrackingStackSize(mostBacktracking))
 	if err != nil {
 		throw("ArgumentException", err.Error())
 	}
-	re.MatchTimeout = MaxMatch
-	regexes.Add(regexKey{strings.Clone(pattern), options}, re)
+	if re.MatchTimeout = MaxMatch; len(pattern) <= longestShared {
+		regexes.Add(regexKey{strings.Clone(pattern), options}, re)
+	}
 	return re
 }
 
@@ -217,6 +233,7 @@ func (c call) cut(s *search, most int, between func(pieces *list, g *group)) *li
 	if s.RightToLeft() {
 		fail("sheaf cannot replace or split from right to left")
 	}
+	mark := c.retain(value{r: pieces})
 	for found := c.next(s, nil); found != nil; found = c.next(s, found) {
 		if most--; most == -1 {
 			break
@@ -226,6 +243,7 @@ func (c call) cut(s *search, most int, between func(pieces *list, g *group)) *li
 		start = found.RuneIndex + found.RuneLength
 	}
 	c.append(pieces, c.slice(s.input, start, s.input.length()))
+	c.release(mark)
 	return pieces
 }
 
@@ -248,9 +266,11 @@ func (l library) regexes() {
 	both("Match Match", "", "", func(c call, s *search, _ int) value { return c.matchAfter(s, nil) })
 	both("MatchCollection Matches", "", "", func(c call, s *search, _ int) value {
 		all := c.newList(matchesType, 0)
+		mark := c.retain(value{r: all})
 		for found := c.next(s, nil); found != nil; found = c.next(s, found) {
 			c.append(all, value{r: c.match(s, found)})
 		}
+		c.release(mark)
 		return value{r: all}
 	})
 	both("string Replace", ",string", ",[int]", func(c call, s *search, most int) value {

@@ -28,7 +28,7 @@ func (m *Machine) folded(s value, how int) value {
 	if m.scan(s.int()); how&1 == 0 || s.null() {
 		return s
 	}
-	return m.mapped(s, upper)
+	return m.mapped(s, dotnet.Upper)
 }
 
 func (m *Machine) compareText(a, b value, how int) int {
@@ -103,9 +103,9 @@ func (l library) searches() {
 	l.add(t, "int IndexOfAny|LastIndexOfAny(char[],[int],[int])", func(c call) value { return c.indexOfUnit(itemsOf(c.given(1))...) })
 	l.add(t, "int IndexOf|LastIndexOf(string,[int],[int],[StringComparison])", func(c call) value {
 		from, to, backwards := c.searched()
-		within, wanted, index := c.slice(c.at(0), from, to), c.folded(c.given(1), c.int(4)).string(), strings.Index
+		within, wanted, index := c.window(c.at(0), from, to), c.folded(c.given(1), c.int(4)).string(), strings.Index
 		if c.int(4)&1 != 0 {
-			within = c.mapped(within, upper)
+			within = c.mapped(within, dotnet.Upper)
 		}
 		if backwards && wanted == "" {
 			return intValue(max(0, to-1))
@@ -138,7 +138,7 @@ func (l library) searches() {
 		l.add(t, "static int Compare(string,int,string,int,int,"+how+")", func(c call) value {
 			part := func(i int) value {
 				from, to := span(c.int(i+1), min(c.int(4), c.at(i).length()-c.int(i+1)), c.at(i).length())
-				return c.slice(c.at(i), from, to)
+				return c.window(c.at(i), from, to)
 			}
 			return intValue(c.compareText(part(0), part(2), c.int(5)))
 		})

@@ -195,9 +195,11 @@ func (s *scope) foreach(n *node) action {
 	if !ok {
 		n.refuse("the items of %s cannot be cast to %s", subject.t, t)
 	}
-	variable, body := s.declare(n.place, n.text, t).address, s.loopBody(n.parts[1])
+	kept, variable, body := s.reserve(1), s.declare(n.place, n.text, t).address, s.loopBody(n.parts[1])
 	return func(m *Machine) flow {
-		for item := range m.each(nonNull(subject.eval(m))) {
+		items := nonNull(subject.eval(m))
+		m.frame[kept] = items // where the census finds it
+		for item := range m.each(items) {
 			*variable(m) = convert.apply(item)
 			if f := body(m); f == returned {
 				return f
@@ -261,11 +263,12 @@ func (s *scope) throw(n *node) code {
 
 // try returns the exception that a function throws, or nil.
 func (m *Machine) try(do func()) *exception {
-	frame, depth := m.frame, m.depth
+	frame, depth, mark := m.frame, m.depth, len(m.pending)
 	r := recovered(do)
 	thrown, ok := r.(*exception)
 	if ok {
 		m.frame, m.depth = frame, depth
+		m.release(mark)
 		m.step(100) // which is about what it costs
 	} else if r != nil {
 		panic(r)

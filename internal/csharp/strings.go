@@ -35,6 +35,14 @@ func (m *Machine) unit(s value, i int) rune {
 
 // slice cuts a string by positions in UTF-16.
 func (m *Machine) slice(s value, from, to int) value {
+	if s.ascii() && s.n > 4<<10 && to-from < s.length()/2 { // a small part must not keep all of a long string alive
+		return measured(view(append(m.room(to-from), s.string()[from:to]...)), to-from)
+	}
+	return m.window(s, from, to)
+}
+
+// window is slice for a part that is not kept.
+func (m *Machine) window(s value, from, to int) value {
 	if s.ascii() {
 		return measured(s.string()[from:to], to-from)
 	} else if to-from == s.length() {
@@ -60,8 +68,11 @@ func (m *Machine) repeat(unit rune, count int) value {
 	var room [4]byte
 	one := dotnet.AppendUnit(room[:0], unit)
 	text := m.room(count * len(one))
-	for range count {
+	if count > 0 {
 		text = append(text, one...)
+	}
+	for len(text) < cap(text) {
+		text = append(text, text[:min(len(text), cap(text)-len(text))]...)
 	}
 	return measured(view(text), count)
 }
@@ -73,21 +84,6 @@ func (m *Machine) pad(s value, width int, with rune, left bool) value {
 		return m.concat(m.repeat(with, width-s.length()), s)
 	}
 	return m.concat(s, m.repeat(with, width-s.length()))
-}
-
-// upper and lower leave alone the letters that .NET's invariant culture does.
-func upper(r rune) rune {
-	if r == 'ı' || r == 'ſ' || r == 'µ' {
-		return r
-	}
-	return unicode.ToUpper(r)
-}
-
-func lower(r rune) rune {
-	if r == 'İ' || r == '\u212a' {
-		return r
-	}
-	return unicode.ToLower(r)
 }
 
 func (m *Machine) mapped(s value, f func(rune) rune) value {
@@ -113,9 +109,9 @@ func titleCase(s string) string {
 		s = strings.TrimLeftFunc(word, func(r rune) bool { return r == '\'' || unicode.In(r, unicode.L, unicode.M, unicode.N) })
 		if word = word[:len(word)-len(s)]; strings.ContainsFunc(strings.Split(word, "'")[0], unicode.IsLower) {
 			first, size := utf8.DecodeRuneInString(word)
-			word = string(upper(first)) + strings.Map(lower, word[size:])
+			word = string(dotnet.Upper(first)) + strings.Map(dotnet.Lower, word[size:])
 		} else if stem, rest, found := strings.Cut(word, "'"); found {
-			word = stem + "'" + strings.Map(lower, rest)
+			word = stem + "'" + strings.Map(dotnet.Lower, rest)
 		}
 		text = append(text, word...)
 	}
@@ -198,6 +194,25 @@ func (m *Machine) replace(s value, old, with string) value {
 	return stringValue(view(append(text, rest...)))
 }
 
+// rewritten changes a long text in pieces, so that one which grows many times over meets the limit before it has taken the memory.
+// The pieces end where next says that a unit of the text does.
+func (m *Machine) rewritten(text string, next func(text string, atEnd bool) int, change func(string) string) value {
+	const piece = 64 << 10
+	mark := len(m.pending)
+	for text != "" {
+		end := len(text)
+		if end > piece {
+			for end = 0; end < piece; {
+				end += next(text[end:], true)
+			}
+		}
+		m.step(end >> 2)
+		m.retain(m.text(change(text[:end])))
+		text = text[end:]
+	}
+	return m.concatPending(mark)
+}
+
 func (m *Machine) fromChars(chars []value) value {
 	text := m.room(len(chars))
 	for _, char := range chars {
@@ -234,19 +249,19 @@ func (l library) strings() {
 		s := c.at(0)
 		from, to := c.spanAt(1, s.length())
 		inRange(c.has(2) || from < to)
-		return c.concat(c.slice(s, 0, from), c.slice(s, to, s.length()))
+		return c.concat(c.window(s, 0, from), c.window(s, to, s.length()))
 	})
 	l.add(t, "string Insert(int,string)", func(c call) value {
 		s := c.at(0)
 		at, end := span(c.int(1), s.length()-c.int(1), s.length())
-		return c.concat(c.slice(s, 0, at), c.given(2), c.slice(s, at, end))
+		return c.concat(c.window(s, 0, at), c.given(2), c.window(s, at, end))
 	})
 	l.add(t, "string Replace(string,string)", func(c call) value { return c.replace(c.at(0), c.string(1), c.at(2).string()) })
 	l.add(t, "string Replace(char,char)", func(c call) value {
 		return c.replace(c.at(0), c.repeat(rune(c.int(1)), 1).string(), c.repeat(rune(c.int(2)), 1).string())
 	})
-	l.add(t, "string ToUpper|ToUpperInvariant([CultureInfo])", func(c call) value { return c.mapped(c.at(0), upper) })
-	l.add(t, "string ToLower|ToLowerInvariant([CultureInfo])", func(c call) value { return c.mapped(c.at(0), lower) })
+	l.add(t, "string ToUpper|ToUpperInvariant([CultureInfo])", func(c call) value { return c.mapped(c.at(0), dotnet.Upper) })
+	l.add(t, "string ToLower|ToLowerInvariant([CultureInfo])", func(c call) value { return c.mapped(c.at(0), dotnet.Lower) })
 	for _, name := range []string{"Trim", "TrimStart", "TrimEnd"} {
 		trim := func(c call) value { return c.trim(c.at(0), itemsOf(c.at(1)), name != "TrimEnd", name != "TrimStart") }
 		l.add(t, "string "+name+"([char[]])", trim) // which makes no array for no arguments
@@ -262,7 +277,8 @@ func (l library) strings() {
 		return c.collected(c.items(c.slice(c.at(0), from, to)))
 	})
 	l.add(t, "string Normalize([NormalizationForm])", func(c call) value {
-		return c.text(map[int]norm.Form{2: norm.NFD, 5: norm.NFKC, 6: norm.NFKD}[c.int(1)].String(c.string(0)))
+		form := map[int]norm.Form{2: norm.NFD, 5: norm.NFKC, 6: norm.NFKD}[c.int(1)]
+		return c.rewritten(c.string(0), form.NextBoundaryInString, form.String)
 	})
 	l.splitsAndJoins()
 }
@@ -283,7 +299,7 @@ func (l library) splitsAndJoins() {
 		}
 		return c.split(func(at int) int {
 			for _, separator := range separators {
-				if end := at + separator.length(); end > at && end <= s.length() && c.slice(s, at, end).string() == separator.string() {
+				if end := at + separator.length(); end > at && end <= s.length() && c.window(s, at, end).string() == separator.string() {
 					return end - at
 				}
 				c.step(1 + separator.int()>>5)
@@ -293,7 +309,12 @@ func (l library) splitsAndJoins() {
 	})
 	for _, list := range []string{"params object[]", "params string[]", "IEnumerable<T>"} {
 		item := func(c call) *typ { return c.method.params[len(c.method.params)-1].t.item }
-		l.add(t, "static string Join(string,"+list+")", func(c call) value { return c.join(c.at(0), item(c), c.items(c.given(1))) })
+		l.add(t, "static string Join(string,"+list+")", func(c call) value {
+			if of, _ := actual(objectType, c.given(1)); of == arrayListType || of == stringsType || of == hashtableType { // which are not generic, so are one object
+				return c.format(of, c.at(1), "", dotnet.Invariant)
+			}
+			return c.join(c.at(0), item(c), c.items(c.at(1)))
+		})
 		if list != "IEnumerable<T>" {
 			l.add(t, "static string Concat("+list+")", func(c call) value { return c.join(value{}, objectType, c.items(c.given(0))) })
 		}

@@ -11,27 +11,16 @@ import (
 
 var zoneType = reference("System.TimeZoneInfo", objectType, nil)
 
-// windowsZones has the names that Windows gives to zones, without their "Standard Time".
-var windowsZones = map[string]string{
-	"GMT": "Europe/London", "Greenwich": "Atlantic/Reykjavik", "W. Europe": "Europe/Berlin", "Romance": "Europe/Paris", "Central Europe": "Europe/Budapest",
-	"Central European": "Europe/Warsaw", "E. Europe": "Europe/Chisinau", "FLE": "Europe/Kyiv", "GTB": "Europe/Bucharest", "Turkey": "Europe/Istanbul",
-	"Russian": "Europe/Moscow", "Israel": "Asia/Jerusalem", "Egypt": "Africa/Cairo", "South Africa": "Africa/Johannesburg", "Arab": "Asia/Riyadh",
-	"Arabian": "Asia/Dubai", "India": "Asia/Kolkata", "SE Asia": "Asia/Bangkok", "China": "Asia/Shanghai", "Singapore": "Asia/Singapore", "Taipei": "Asia/Taipei",
-	"Tokyo": "Asia/Tokyo", "Korea": "Asia/Seoul", "W. Australia": "Australia/Perth", "Cen. Australia": "Australia/Adelaide", "AUS Central": "Australia/Darwin",
-	"E. Australia": "Australia/Brisbane", "AUS Eastern": "Australia/Sydney", "Tasmania": "Australia/Hobart", "New Zealand": "Pacific/Auckland",
-	"Hawaiian": "Pacific/Honolulu", "Alaskan": "America/Anchorage", "Pacific": "America/Los_Angeles", "US Mountain": "America/Phoenix",
-	"Mountain": "America/Denver",
-	"Central":  "America/Chicago", "Eastern": "America/New_York", "Atlantic": "America/Halifax", "Newfoundland": "America/St_Johns",
-	"SA Pacific": "America/Bogota", "Pacific SA": "America/Santiago", "E. South America": "America/Sao_Paulo", "Argentina": "America/Argentina/Buenos_Aires",
-}
-
 var zones sync.Map
+
+// localZone is the host's, as in .NET.
+var localZone = time.Local
 
 func namedZone(name string) *time.Location {
 	if zone, ok := zones.Load(name); ok {
 		return zone.(*time.Location)
 	}
-	iana := windowsZones[strings.TrimSuffix(name, " Standard Time")]
+	iana := dotnet.ZoneName(name)
 	if name == "UTC" || strings.Contains(name, "/") {
 		iana = name
 	}
@@ -64,37 +53,74 @@ func toUTC(clock value, zone *time.Location) (utc value, exists bool) {
 
 func convertTime(clock value, from, to *time.Location) value {
 	utc, exists := toUTC(clock, from)
-	if !exists {
+	switch {
+	case !exists:
 		throw("ArgumentException", "The supplied DateTime represents an invalid time.")
-	} else if to != time.UTC {
+	case to == localZone:
+		utc.x = localKind
+	case to != time.UTC:
 		utc.x = 0
 	}
 	return utc.plus(offsetAt(to, utc))
 }
 
+// zone is the one that a DateTime's clock is in, unless a method is told of another.
+func (v value) zone() *time.Location {
+	if v.x == utcKind {
+		return time.UTC
+	}
+	return localZone
+}
+
+// universal is ToUniversalTime.
+func (v value) universal() value {
+	utc, _ := toUTC(v, v.zone())
+	return value{n: max(0, min(utc.n, lastTick)), x: utcKind}
+}
+
+// local is ToLocalTime.
+func (v value) local() value {
+	if v.x == localKind {
+		return v
+	}
+	return value{n: max(0, min(v.n+offsetAt(localZone, v), lastTick)), x: localKind}
+}
+
+// inOwnZone makes a DateTimeOffset of a DateTime.
+func (v value) inOwnZone() value {
+	utc, _ := toUTC(v, v.zone())
+	return value{n: v.n, x: (v.n - utc.n) / dotnet.Minute}
+}
+
+// inZone returns the same instant as a DateTimeOffset, on another clock.
+func (v value) inZone(zone *time.Location) value {
+	utc := value{n: instant(v)}
+	minutes := offsetAt(zone, utc) / dotnet.Minute
+	return value{n: utc.plus(minutes * dotnet.Minute).n, x: minutes}
+}
+
 func (l library) zones() {
 	t := zoneType
-	l.add(t, "static $ Utc|Local", func(call) value { return hold(t, time.UTC) })
+	l.add(t, "static $ Utc", func(call) value { return hold(t, time.UTC) })
+	l.add(t, "static $ Local", func(call) value { return hold(t, localZone) })
 	l.add(t, "static $ FindSystemTimeZoneById(string)", func(c call) value { return hold(t, namedZone(c.string(0))) })
-	l.add(t, "static DateTime ConvertTimeFromUtc|ConvertTime(DateTime,$)", func(c call) value { return convertTime(c.at(0), time.UTC, zoneOf(c.given(1))) })
+	l.add(t, "static DateTime ConvertTimeFromUtc(DateTime,$)", func(c call) value { return convertTime(c.at(0), time.UTC, zoneOf(c.given(1))) })
+	l.add(t, "static DateTime ConvertTime(DateTime,$)", func(c call) value { return convertTime(c.at(0), c.at(0).zone(), zoneOf(c.given(1))) })
 	l.add(t, "static DateTime ConvertTime(DateTime,$,$)", func(c call) value { return convertTime(c.at(0), zoneOf(c.given(1)), zoneOf(c.given(2))) })
-	l.add(t, "static DateTime ConvertTimeToUtc(DateTime)", func(c call) value { return convertTime(c.at(0), time.UTC, time.UTC) })
+	l.add(t, "static DateTime ConvertTimeToUtc(DateTime)", func(c call) value { return convertTime(c.at(0), c.at(0).zone(), time.UTC) })
 	l.add(t, "static DateTime ConvertTimeToUtc(DateTime,$)", func(c call) value { return convertTime(c.at(0), zoneOf(c.given(1)), time.UTC) })
 	l.add(t, "static DateTime ConvertTimeBySystemTimeZoneId(DateTime,string)", func(c call) value {
-		return convertTime(c.at(0), time.UTC, namedZone(c.string(1)))
+		return convertTime(c.at(0), c.at(0).zone(), namedZone(c.string(1)))
 	})
 	l.add(t, "static DateTime ConvertTimeBySystemTimeZoneId(DateTime,string,string)", func(c call) value {
 		return convertTime(c.at(0), namedZone(c.string(1)), namedZone(c.string(2)))
 	})
-	l.add(t, "static DateTimeOffset ConvertTime(DateTimeOffset,$)", func(c call) value {
-		utc := value{n: instant(c.at(0))}
-		offset := offsetAt(zoneOf(c.given(1)), utc)
-		return withOffset(utc.plus(offset), value{n: offset})
-	})
+	l.add(t, "static DateTimeOffset ConvertTime(DateTimeOffset,$)", func(c call) value { return c.at(0).inZone(zoneOf(c.given(1))) })
 	moment := func(c call) (utc value) {
-		if utc = c.at(1); utc.x == 0 {
-			utc, _ = toUTC(utc, zoneOf(c.at(0)))
+		if c.at(1).x != 0 {
+			return c.at(1).universal()
 		}
+		utc, _ = toUTC(c.at(1), zoneOf(c.at(0)))
 		return utc
 	}
 	l.add(t, "TimeSpan GetUtcOffset(DateTime)", func(c call) value { return value{n: offsetAt(zoneOf(c.at(0)), moment(c))} })

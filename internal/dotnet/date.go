@@ -112,7 +112,7 @@ func ParseDate(text string, c *Culture) (DateTime, bool) {
 	}
 	year, month, day := l.date()
 	if year < 0 {
-		year, month, day = completeDate(year, month, day, time.Now().UTC())
+		year, month, day = completeDate(year, month, day, time.Now())
 	}
 	clock, exists := Clock(year, month, max(day, -day), hourOfDay(l.clock[0], l.half), l.clock[1], l.clock[2], l.clock[3])
 	l.Clock = clock

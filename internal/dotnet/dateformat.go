@@ -1,4 +1,4 @@
-// Package dotnet follows .NET's rules for values. Nothing in it depends on the host's culture or zone.
+// Package dotnet follows .NET's rules for values. Nothing in it depends on the host's culture.
 package dotnet
 
 import (

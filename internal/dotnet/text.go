@@ -1,6 +1,7 @@
 package dotnet
 
 import (
+	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -59,7 +60,8 @@ func FirstUnits(s string) (high, low rune, size int) {
 }
 
 // Units returns a string's UTF-16.
-func Units(s string) (list []rune) {
+func Units(s string) []rune {
+	list := make([]rune, 0, Length(s))
 	for s != "" {
 		high, low, size := FirstUnits(s)
 		if list, s = append(list, high), s[size:]; low != 0 {
@@ -92,4 +94,20 @@ func FromUnits(units []rune) string {
 		text = AppendUnit(text, unit)
 	}
 	return string(text)
+}
+
+// Upper leaves alone the letters that the invariant culture does.
+func Upper(r rune) rune {
+	if r == 'ı' || r == 'ſ' || r == 'µ' {
+		return r
+	}
+	return unicode.ToUpper(r)
+}
+
+// Lower is the reverse of Upper.
+func Lower(r rune) rune {
+	if r == 'İ' || r == '\u212a' {
+		return r
+	}
+	return unicode.ToLower(r)
 }

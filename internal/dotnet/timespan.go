@@ -1,10 +1,10 @@
 package dotnet
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/sheaf-engine/sheaf/internal/lazy"
 )
 
 // The units of a TimeSpan, in ticks.
@@ -65,9 +65,7 @@ func FormatTimeSpan(dst []byte, ticks int64, format string) ([]byte, error) {
 	return dst, nil
 }
 
-var timeSpan = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\s*(-)?(?:(\d+)|(?:(\d+)[.:])??(\d+):(\d+)(?::(\d+)(?:\.(\d{1,7}))?)?)\s*$`)
-})
+var timeSpan = lazy.Regexp(`^\s*(-)?(?:(\d+)|(?:(\d+)[.:])??(\d+):(\d+)(?::(\d+)(?:\.(\d{1,7}))?)?)\s*$`)
 
 // ParseTimeSpan is TimeSpan.Parse.
 func ParseTimeSpan(text string) (ticks int64, err error) {

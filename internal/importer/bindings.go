@@ -13,6 +13,9 @@ type bindings struct {
 	conditional bool
 }
 
+// mostParts bounds one file. The ports of a larger one would hardly fit in a sheaf.yaml.
+const mostParts = 20_000
+
 func bindingsOf(root *element) (*bindings, error) {
 	if root.name != "BindingInfo" {
 		return nil, fmt.Errorf("expected a binding file, whose root is BindingInfo, but found %s; give a folder, a .sln, a .btproj or exported bindings", root.name)
@@ -23,7 +26,11 @@ func bindingsOf(root *element) (*bindings, error) {
 		orchestrations: root.all("ModuleRefCollection/ModuleRef/Services/Service"), schemas: root.all("ModuleRefCollection/ModuleRef/TrackedSchemas/Schema"),
 	}
 	b.conditional = slices.ContainsFunc(root.children, func(e *element) bool { return e.conditional })
-	for _, e := range slices.Concat(b.ports(), root.all("ReceivePortCollection/ReceivePort/ReceiveLocations/ReceiveLocation")) {
+	ports := slices.Concat(b.ports(), root.all("ReceivePortCollection/ReceivePort/ReceiveLocations/ReceiveLocation"))
+	if n := len(ports) + len(b.orchestrations) + len(b.schemas); n > mostParts {
+		return nil, fmt.Errorf("expected at most %d ports, locations, orchestrations and schemas but found %d; export one application at a time", mostParts, n)
+	}
+	for _, e := range ports {
 		if strings.TrimSpace(nameOf(e)) == "" {
 			return nil, fmt.Errorf("expected a Name on every %s but one has none; give it one", e.name)
 		}
@@ -56,11 +63,15 @@ func named(all []*element, name string) *element {
 // merge adds another file's content. As in BizTalk, it replaces what has the same name.
 func (b *bindings) merge(other *bindings) (replaced []string) {
 	into := func(all *[]*element, more []*element) (again []string) {
+		known := map[string]*element{}
+		for _, e := range *all {
+			known[strings.ToLower(nameOf(e))] = e
+		}
 		for _, e := range more {
-			if earlier := named(*all, nameOf(e)); earlier != nil {
+			if earlier := known[strings.ToLower(nameOf(e))]; earlier != nil {
 				*earlier, again = *e, append(again, nameOf(e))
 			} else {
-				*all = append(*all, e)
+				*all, known[strings.ToLower(nameOf(e))] = append(*all, e), e
 			}
 		}
 		return again

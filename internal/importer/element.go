@@ -1,13 +1,14 @@
 package importer
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
+	"github.com/sheaf-engine/sheaf/internal/btproj"
 	"github.com/sheaf-engine/sheaf/internal/lazy"
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
 )
@@ -23,18 +24,12 @@ type element struct {
 	conditional bool
 }
 
-const largestFile = 64 << 20
-
 func readFile(path string) (*element, error) {
-	f, err := os.Open(path)
+	data, err := btproj.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close()
-	if info, err := f.Stat(); err == nil && info.Size() > largestFile {
-		return nil, fmt.Errorf("%s is larger than the limit of 64 MiB; export one application at a time", path)
-	}
-	root, err := readXML(f)
+	root, err := readXML(bytes.NewReader(data))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w; to see why, run: sheaf validate %s", path, err, path)
 	}
@@ -72,6 +67,9 @@ func readXML(r io.Reader) (*element, error) {
 			return top.children[0], nil
 		case scan.Failed:
 			if e, ok := errors.AsType[*scan.Error](s.Err()); ok && e.Err == nil {
+				if len(open) > scan.MaxDepth {
+					return nil, fmt.Errorf("line %d is nested more than %d deep", e.Line(), scan.MaxDepth)
+				}
 				return nil, fmt.Errorf("line %d is not well-formed XML", e.Line())
 			}
 			return nil, s.Err()
@@ -171,10 +169,16 @@ func (e *element) varies() bool {
 
 var declaration = lazy.Regexp(`^\x{FEFF}?<\?xml\s[^>]*>`)
 
+// mostInner bounds the tags of a document that is escaped within another.
+const mostInner = 100_000
+
 // inner returns the document that an element holds, or nil. BizTalk escapes it, and master binding files do not.
 func (e *element) inner() (*element, error) {
 	if child := e.one("*"); child != nil || e.text() == "" {
 		return child, nil
+	}
+	if strings.Count(e.text(), "<") > mostInner {
+		return nil, fmt.Errorf("it has more than %d tags", mostInner)
 	}
 	return readXML(strings.NewReader(declaration().ReplaceAllString(e.text(), "")))
 }

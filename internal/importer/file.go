@@ -30,9 +30,15 @@ var (
 	oddInFolder = strings.NewReplacer(":", "", "%", "_", "$", "", "?", "", "*", "")
 )
 
+const longestFolder, unknownFolder = 1024, "folders/unknown"
+
 // folder converts one. A drive or a share that no rule places becomes a folder inside the
 // application, on Windows too, so that a trial never takes the files that BizTalk waits for.
 func (im *importer) folder(p *part, was string) (n *node, inside string) {
+	if len(was) > longestFolder {
+		p.hold("expected a folder of at most %d bytes but found %d; give it one", longestFolder, len(was))
+		return text("path", unknownFolder), ""
+	}
 	dir, rule := folder.Slashed(was), PathRule{}
 	for _, r := range im.Paths {
 		if prefix := r.From + "/"; len(r.From) >= len(rule.From) && len(dir)+1 >= len(prefix) && strings.EqualFold((dir + "/")[:len(prefix)], prefix) {
@@ -52,7 +58,7 @@ func (im *importer) folder(p *part, was string) (n *node, inside string) {
 	}
 	if dir == "" {
 		p.hold("the binding file gives it no folder; give it one")
-		dir = "folders/unknown"
+		dir = unknownFolder
 	}
 	fromEnvironment := func(name string) string {
 		return im.variable(name, "the folder, or part of one, that the binding file calls "+name)

@@ -37,6 +37,8 @@ type importer struct {
 	maps map[string]error
 	// folders has the spelling of each stand-in folder, by its name in lower case.
 	folders map[string]string
+	// differences hold for every port with some pipeline component, so are said once.
+	differences []string
 
 	parts                                           []*part
 	schemaList, receivePorts, sendPorts, portGroups *node
@@ -111,6 +113,9 @@ func (im *importer) nameTheRest() {
 	}
 	if len(im.parties) > 0 {
 		im.part("parties", and(names(im.parties))).todo("sheaf has no parties or role links; route to their ports by filters")
+	}
+	if len(im.differences) > 0 {
+		im.part("pipelines", "in general").Notes = im.differences
 	}
 	if i := slices.IndexFunc(im.ports(), func(e *element) bool { return strings.Trim(e.one("Tracking").text(), "0") != "" }); i >= 0 {
 		im.part("setting", "Tracking").note("it is not carried over; sheaf keeps every message for its retention, 7 days by default")

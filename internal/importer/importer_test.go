@@ -12,7 +12,6 @@ import (
 
 	"github.com/sheaf-engine/sheaf/internal/btproj"
 	"github.com/sheaf-engine/sheaf/internal/config"
-	"github.com/sheaf-engine/sheaf/internal/schedule"
 	"github.com/sheaf-engine/sheaf/internal/testkit"
 )
 
@@ -44,14 +43,6 @@ func TestTextStaysText(t *testing.T) {
 		}
 		keepsText(t, s.String())
 	})
-}
-
-func TestEveryZoneExists(t *testing.T) {
-	for id, name := range zones {
-		if _, err := schedule.Zone(name); err != nil {
-			t.Errorf("%s: %v", id, err)
-		}
-	}
 }
 
 func TestOleDBConnectionStrings(t *testing.T) {
@@ -117,6 +108,27 @@ func TestWindowIsInItsZone(t *testing.T) {
 		<ScheduleTimeZone>Tokyo Standard Time</ScheduleTimeZone>`)
 	if !strings.Contains(got, `{from: "09:00", to: "17:00", zone: Asia/Tokyo}`) {
 		t.Error(got)
+	}
+}
+
+func TestLimitsRefuseBindingsThatAreTooLarge(t *testing.T) {
+	for want, content := range map[string]string{
+		"2000000 tags":                  strings.Repeat("<a/>", 2_000_000),
+		"nested more than 10000 deep":   strings.Repeat("<a>", 20_000),
+		"at most 20000 ports, location": "<SendPortCollection>" + strings.Repeat(`<SendPort Name="P"/>`, mostParts+1) + "</SendPortCollection>",
+	} {
+		file := filepath.Join(testkit.Folder(t, map[string]string{"b.xml": "<BindingInfo>" + content + "</BindingInfo>"}), "b.xml")
+		if _, err := Import([]string{file}, Options{App: t.TempDir()}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+	for want, got := range map[string]string{
+		"at most 1024 bytes":    imported(t, "C:"+strings.Repeat("/a", 100_000)+"/*", `<ReceiveLocationTransportType Name="FILE"/>`),
+		"more than 100000 tags": imported(t, "in/*", "<ReceivePipelineData>"+strings.Repeat("&lt;a/>", mostInner+1)+"</ReceivePipelineData>"),
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("want %s in\n%.2000s", want, got)
+		}
 	}
 }
 

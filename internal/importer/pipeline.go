@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/sheaf-engine/sheaf/internal/btproj"
+	"github.com/sheaf-engine/sheaf/internal/catalog"
+	"github.com/sheaf-engine/sheaf/internal/flatfile"
 	"github.com/sheaf-engine/sheaf/internal/lazy"
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
 )
@@ -141,6 +143,9 @@ func (im *importer) disassemble(p *part, c component, validator *component) *nod
 		if dtd := c.text("DtdProcessing"); dtd != "" && !strings.EqualFold(dtd, "Parse") {
 			p.note("DtdProcessing was %s; sheaf honours a DOCTYPE's internal subset, and never reads an external one", dtd)
 		}
+		if slices.ContainsFunc(im.catalog.Specs, func(spec *catalog.Spec) bool { return flatfile.Describes(spec.Element.Schema) }) {
+			say(&im.differences, "a location with the XML disassembler may read input that is not XML by a flat-file schema, where BizTalk suspended it")
+		}
 		validates = c.flag("ValidateDocument", false) || validates
 	} else {
 		if c.text("DocumentSpecName") == "" {
@@ -205,6 +210,12 @@ func (im *importer) assembleXML(p *part, c component) *node {
 	encoding := c.encoding()
 	if charset, err := scan.CodePage(encoding); err == nil {
 		encoding = strings.ToLower(charset.String())
+	}
+	if encoding == "" {
+		say(&im.differences, "with no TargetCharset, XML is written in UTF-8, where BizTalk kept the input's encoding")
+	}
+	if slices.ContainsFunc(im.catalog.Specs, func(spec *catalog.Spec) bool { return len(spec.Fields) > 0 }) {
+		say(&im.differences, "the XML assembler does not fill a message's empty promoted fields from its context; if BizTalk did, fill them in a map")
 	}
 	if encoding == "utf-8" {
 		encoding = ""

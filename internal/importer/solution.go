@@ -86,7 +86,7 @@ func home(file string) string {
 var listedProject = lazy.Regexp(`(?im)^\s*Project\(.*?\)\s*=\s*".*?"\s*,\s*"([^"]+\.btproj)"`)
 
 func (s *solution) addProjects(sln string) error {
-	text, err := head(sln, largestFile)
+	text, err := head(sln, btproj.MaxSize)
 	if err != nil {
 		return err
 	}
@@ -118,25 +118,14 @@ func head(path string, size int64) (string, error) {
 
 var bindingRoot = lazy.Regexp(`(?s)^(\s|<\?.*?\?>|<!--.*?-->)*<BindingInfo[\s>]`)
 
-// mostEntries bounds the search of one folder. The index stops there too, and says so.
-const mostEntries = 200_000
-
 func (s *solution) findBindings(homes []string) {
 	for _, top := range homes {
-		entries := 0
-		_ = fs.WalkDir(os.DirFS(top), ".", func(name string, entry fs.DirEntry, failure error) error { // the index reports what cannot be read
-			path := filepath.Join(top, name)
-			switch entries++; {
-			case entries > mostEntries:
-				return fs.SkipAll
-			case failure != nil, entry.IsDir() && name != "." && (entry.Name()[0] == '.' || entry.Name() == "bin" || entry.Name() == "obj"):
-				return fs.SkipDir
-			case isA(name, ".xml") && isFile(path) && !slices.Contains(s.found, path):
+		_ = btproj.Walk(top, func(string) bool { return true }, func(path string) { // the index reports what cannot be read
+			if isA(path, ".xml") && isFile(path) && !slices.Contains(s.found, path) {
 				if text, _ := head(path, 8<<10); bindingRoot().MatchString(text) {
 					s.found = append(s.found, path)
 				}
 			}
-			return nil
 		})
 	}
 }

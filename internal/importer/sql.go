@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/sheaf-engine/sheaf/internal/btproj"
 	"github.com/sheaf-engine/sheaf/internal/config"
+	"github.com/sheaf-engine/sheaf/internal/dotnet"
 	"github.com/sheaf-engine/sheaf/internal/lazy"
 	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/xml/tree"
@@ -61,14 +61,10 @@ func (t transport) isolation() *node {
 	return optional("isolation", name)
 }
 
-var timeSpan = lazy.Regexp(`^(?:(\d{1,4})\.)?(\d\d?):(\d\d):(\d\d)`)
-
+// timeout leaves out one of many years, which stands for none.
 func (t transport) timeout() *node {
-	if m := timeSpan().FindStringSubmatch(t.text("transactionTimeout")); m != nil {
-		days, _ := strconv.Atoi(m[1]) // none is zero
-		if d, _ := time.ParseDuration(m[2] + "h" + m[3] + "m" + m[4] + "s"); days > 0 || d > 0 {
-			return duration("timeout", time.Duration(days)*24*time.Hour+d)
-		}
+	if ticks, err := dotnet.ParseTimeSpan(t.text("transactionTimeout")); err == nil && ticks >= dotnet.Second && ticks < 10_000*dotnet.Day {
+		return duration("timeout", time.Duration(ticks/dotnet.Second)*time.Second)
 	}
 	return nil
 }
@@ -87,8 +83,7 @@ func (im *importer) sqlSource(t transport, pipeline *node) []*node {
 		root = tree.Name{Space: t.text("documentTargetNamespace"), Local: t.text("documentRootElementName")}
 		n.add(im.statement(p, "poll", t.text("sqlCommand")))
 		n.add(forXML(root)...)
-		unit := map[string]time.Duration{"": time.Second, "seconds": time.Second, "minutes": time.Minute, "hours": time.Hour, "days": 24 * time.Hour}
-		if every = unit[strings.ToLower(t.text("pollingUnitOfMeasure"))]; every == 0 {
+		if every = pollUnits[strings.ToLower(t.text("pollingUnitOfMeasure"))]; every == 0 {
 			t.unreadable("pollingUnitOfMeasure", "Seconds, Minutes or Hours")
 		}
 		every *= time.Duration(t.number("pollingInterval", 30))

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sheaf-engine/sheaf/internal/dotnet"
 	"github.com/sheaf-engine/sheaf/internal/schedule"
 )
 
@@ -99,7 +100,7 @@ func (s settings) zone() string {
 	if id == "" || id == "UTC" {
 		return ""
 	}
-	name := zones[strings.TrimSuffix(id, " Standard Time")]
+	name := dotnet.ZoneName(id)
 	zone, err := schedule.Zone(name)
 	if name == "" || err != nil {
 		s.part.hold("its time zone, %.60s, is not known; give window.zone its IANA name", id)

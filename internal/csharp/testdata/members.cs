@@ -28,3 +28,4 @@ class Line {
   public int Count { get { return count; } set { count = Math.Max(value, 0); } }
   public decimal Total => Price * Count;
 }
+[Flags] enum Days { None = 0, Mon = 1, Tue = 2 }

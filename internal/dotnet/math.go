@@ -1,12 +1,12 @@
-package csharp
+package dotnet
 
 import (
 	"math"
 	"strconv"
 )
 
-// pow is Math.Pow, rounded to the nearest. Go's is out by enough to show in 15 digits, and makes the cube root of 27 less than 3.
-func pow(x, y float64) float64 {
+// Pow is Math.Pow, rounded to the nearest. Go's is out by enough to show in 15 digits, and makes the cube root of 27 less than 3.
+func Pow(x, y float64) float64 {
 	rough := math.Pow(x, y)
 	switch size := math.Abs(x); {
 	case math.IsNaN(x) || math.IsNaN(y):
@@ -50,4 +50,13 @@ func (a wide) exp() wide {
 		sum = sum.times(rest).times(wide{1 / n, math.FMA(-1/n, n, 1) / n}).plus(wide{high: 1})
 	}
 	return wide{math.Ldexp(sum.high, int(twos)), math.Ldexp(sum.low, int(twos))}
+}
+
+// Log10 is exact for a power of ten, as Go's is not.
+func Log10(x float64) float64 {
+	f := math.Log10(x)
+	if whole := math.Round(f); math.Abs(whole) < 300 && math.Pow10(int(whole)) == x {
+		return whole
+	}
+	return f
 }
