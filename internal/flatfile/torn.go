@@ -117,7 +117,7 @@ func (c *cutter) torn(start, end int, whole bool) (mendedEnd int, f *fault, v ve
 		return 0, nil, matched
 	}
 	rest := bytes.TrimLeft(c.data[t.at:t.end], "\r\n ")
-	if len(rest) == 0 || c.beginsWithTag(t.end-len(rest)) {
+	if len(rest) == 0 || c.beginsWithTag(t.end-len(rest)) || c.isQuoted(c.data[t.at:t.end], false) {
 		return 0, nil, matched
 	}
 	if mendedEnd = c.mend(start, min(max(end, last+1), len(c.data)), t, whole); mendedEnd < 0 {
@@ -153,7 +153,7 @@ func (c *cutter) mend(start, end int, t tear, whole bool) int {
 	}
 	holder, swallows := m.holder(t.at-start, t.end-start)
 	switch {
-	case holder == nil, c.isQuoted(c.data[t.at:t.end], swallows):
+	case holder == nil, swallows && c.isQuoted(c.data[t.at:t.end], true):
 		return -1
 	case swallows && whole && (strings.Trim(c.lineBreak.raw, t.bare.text()) == "" || holder.valueType.Family != xsd.Textual):
 		return -1 // the first half is a record, and the schema says that it ends there
