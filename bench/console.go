@@ -70,7 +70,8 @@ var consoleAsks = []string{
 	"/api/interchanges?source=000007", "/api/messages", "/api/messages?state=suspended", "/api/messages?state=pending", "/api/messages?state=terminated",
 	"/api/messages?kind=KIND", "/api/messages?cause=LAST", "/api/messages/ID", "/api/messages/ID/body?original=true", "/api/causes", "/metrics",
 	"sheaf status app", "sheaf messages app", "sheaf messages app --state suspended", "sheaf messages app --port Out", "sheaf messages app ID",
-	"sheaf messages app --cause LAST", "sheaf messages app --causes", "sheaf resume app --all --dry-run", "sheaf groups app", "sheaf changes app",
+	"sheaf messages app --cause LAST", "sheaf messages app --causes", "sheaf messages app --causes --cause total",
+	"sheaf resume app --all --dry-run", "sheaf groups app", "sheaf changes app",
 }
 
 // consoleTable has a column for each way of having a hundredth of the records suspended, and for PostgreSQL one with a row for each of those.
