@@ -154,7 +154,7 @@ func (m *sortedMembers) context(delivery int64) (h *holder, err error) {
 type pieceSorter struct{ spool.Sorter }
 
 // sortBudget is the memory of each sort.
-const sortBudget = 24 << 20
+const sortBudget = 16 << 20
 
 func newPieceSorter() *pieceSorter { return &pieceSorter{spool.Sorter{Budget: sortBudget}} }
 
