@@ -262,7 +262,8 @@ func TestCountByCauseAgreesWithReadingEachFault(t *testing.T) {
 			var faults []*message.Fault
 			for range 10 {
 				d.Records++
-				f := &message.Fault{Source: "a.xml", Record: d.Records, Cause: fmt.Sprintf("Field Größe%d: expected 100%% but found %q; mend it", chunk/2, fmt.Sprint("x", d.Records))}
+				cause := fmt.Sprintf(`Field Größe%d: expected 100%% but found "x%d"; mend it`, chunk/2, d.Records)
+				f := &message.Fault{Source: "a.xml", Record: d.Records, Cause: cause}
 				c.Records, faults, causes = append(c.Records, message.Record{Fault: f}), append(faults, f), append(causes, strings.ToLower(f.Error()))
 			}
 			own := Delivery{Positions: Span(c.First, 10), Queue: Queue{Receiving, "In"}, State: Suspended, Note: message.OwnFault, Like: faults[0].Cause}

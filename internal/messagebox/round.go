@@ -88,7 +88,8 @@ func (r *Round) Read(takesLines bool, visit func(Lot) error) (err error) {
 	return err
 }
 
-// Dispatch publishes the drafts that hold aggregates, and has them take their groups' members, all at once. If those were sorted, Consume must follow the round.
+// Dispatch publishes the drafts that hold aggregates, and has them take their groups' members, all at once.
+// If those were sorted, Consume must follow the round.
 // A group that was not built into an aggregate is suspended, with its note as the cause. It returns the ports that have new messages.
 func (r *Round) Dispatch(built map[*Group]message.ID, drafts []*Draft) (ports map[string]bool, err error) {
 	if err := landAll(drafts); err != nil {

@@ -132,8 +132,10 @@ func (m *sortedMembers) visit(g *Group, visit func(Lot) error) error {
 		for i := range records {
 			lot.Members = append(lot.Members, d.message(&records[i], &h.origin, d.Positions[0].From+int64(i), nil))
 		}
-	} else if lot.Damage = m.box.Read(&d, func(m message.Message) { lot.Members = append(lot.Members, m) }); lot.Damage != nil && !errors.Is(lot.Damage, ErrDamaged) {
-		return lot.Damage
+	} else if err := m.box.Read(&d, func(m message.Message) { lot.Members = append(lot.Members, m) }); errors.Is(err, ErrDamaged) {
+		lot.Damage = err
+	} else if err != nil {
+		return err
 	}
 	return visit(lot)
 }

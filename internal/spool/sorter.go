@@ -123,7 +123,7 @@ func (s *Sorter) read(r run) Source {
 	e := make(Entry, 8)
 	return func() (Entry, error) {
 		_, err := io.ReadFull(in, e[:8])
-		if err == io.EOF { //nolint:errorlint // as io.ReadFull gives it
+		if err == io.EOF {
 			return nil, nil
 		} else if size := e.size(); err == nil {
 			e = slices.Grow(e[:8], size)[:size]
