@@ -214,9 +214,6 @@ func (im *importer) assembleXML(p *part, c component) *node {
 	if encoding == "" {
 		say(&im.differences, "with no TargetCharset, XML is written in UTF-8, where BizTalk kept the input's encoding")
 	}
-	if slices.ContainsFunc(im.catalog.Specs, func(spec *catalog.Spec) bool { return len(spec.Fields) > 0 }) {
-		say(&im.differences, "the XML assembler does not fill a message's empty promoted fields from its context; if BizTalk did, fill them in a map")
-	}
 	if encoding == "utf-8" {
 		encoding = ""
 	}
