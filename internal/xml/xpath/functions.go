@@ -46,7 +46,10 @@ func (s Scope) call(name tree.Name, args []*Expr) *Expr {
 	} else if s.Function == nil {
 		refuse("there is no function %s() in XPath 1.0", name.Local)
 	}
-	e := must(s.Function(name, args)).Using(usesHost, args...)
+	e := must(s.Function(name, args)).Using(0, args...)
+	if e.identity == nil { // generate-id() depends on nothing but its node
+		e.Uses |= usesHost
+	}
 	if name.Space != "" {
 		e.Uses |= usesEffects
 	}

@@ -21,6 +21,7 @@ type shortcuts struct {
 	walked int
 	held   int // roughly, in nodes
 	from   map[origin]*shortcut
+	serial int // the document's when those were taken, which generate-id() shows
 	// gaveNamespaces means that a node-set may hold nodes which no list has.
 	gaveNamespaces bool
 }
@@ -57,6 +58,9 @@ func (n Node) span() int { return int(n.Doc.nodes[n.at].end - n.at) }
 
 // shortcut returns the one for an origin, and whether it has now been paid for.
 func (d *Document) shortcut(o origin) (cut *shortcut, due bool) {
+	if d.serial != d.Serial {
+		d.from, d.serial = nil, d.Serial
+	}
 	if cut = d.from[o]; cut == nil {
 		if d.held += 16; d.from == nil || d.held > 8*len(d.nodes)+1<<16 {
 			d.from, d.held = map[origin]*shortcut{}, 0

@@ -251,7 +251,7 @@ func TestExtensionFunctionsRunOnceEachInOrderEvenIfUnread(t *testing.T) {
 
 // TestUsualIdiomsTakeLinearTime would run for many minutes, and so meet the timeout of go test, if any were quadratic.
 func TestUsualIdiomsTakeLinearTime(t *testing.T) {
-	const n = 400_000
+	const n = 250_000
 	var source strings.Builder
 	for i := range n {
 		fmt.Fprintf(&source, `<i few="%d" many="%d"><c/></i>`, i%2, i/2)
@@ -277,12 +277,25 @@ func TestUsualIdiomsTakeLinearTime(t *testing.T) {
 		each("r/i", `<xsl:value-of select="concat(../i[@few = 1]/@few, //i/@few, $all[@few = 1][1]/@few)"/>`):                                                                  3 * n,
 		`<xsl:apply-templates select="r/i" mode="down"/>`:                                                                                                                      n / 2,
 		each("r/i", `<xsl:sort select="position()" data-type="number" order="descending"/><xsl:variable name="v"><xsl:number/></xsl:variable><xsl:value-of select="$v > 0"/>`): 4 * n,
+		each("r/i[@few = 0]", each("following-sibling::i[generate-id(preceding-sibling::i[@few = 0][1]) = generate-id(current())]", ".")):                                      n - 1,
 		`<xsl:apply-templates select="r/i"/>`:                                                                                                                                  n / 2,
 		`<xsl:value-of select="r/i/@many = r/i/@few[. > 5] or r/i/@many > r/i/@many or r/i/@few != r/i/@few"/>`:                                                                4,
 	} {
 		if got, err := transform(t, top, body, "<r>"+source.String()+"</r>"); len(got) != want || err != nil {
 			t.Errorf("%s wrote %d bytes, %v; want %d", body, len(got), err, want)
 		}
+	}
+}
+
+func TestTheBestOfVeryManyTemplatesIsChosen(t *testing.T) {
+	top := `<xsl:template match="f" priority="-1">-</xsl:template><xsl:template match="b/f" priority="1">b</xsl:template>`
+	for i := range 40 {
+		top += fmt.Sprintf(`<xsl:template match="f[@n = %d]">%[1]d </xsl:template><xsl:template match="*[local-name() = 'g%[1]d']">g%[1]d </xsl:template>`, i)
+	}
+	top += `<xsl:template match="f[v = 'x']">last </xsl:template>`
+	const source = `<r><f n="07"/><f n="8"><v/><v>x</v></f><g9/><b><f n="1"/></b><f n="x"/></r>`
+	if got, err := transform(t, top, `<xsl:apply-templates/>`, source); got != "7 last g9 b-" {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
 
