@@ -1,12 +1,14 @@
 package valid
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/sheaf-engine/sheaf/internal/testkit"
+	"github.com/sheaf-engine/sheaf/internal/xml/scan"
 )
 
 // A randomParticle is one particle as a schema, a regular expression and a source of likely children.
@@ -96,6 +98,40 @@ func TestGroupsThatUnfoldWithoutMeasureAreRefused(t *testing.T) {
 	if _, err := compile(t, schema); err == nil || !strings.Contains(err.Error(), "limit of 50000 particles") {
 		t.Error(err)
 	}
+}
+
+func TestIDsAreCheckedAmongRowsOfOneShape(t *testing.T) {
+	find, err := compile(t, complexRoot(`<xs:sequence><xs:element name="row" maxOccurs="unbounded"><xs:complexType><xs:sequence>`+
+		`<xs:element name="p" maxOccurs="unbounded"><xs:complexType><xs:attribute name="id" type="xs:ID"/><xs:attribute name="of" type="xs:IDREF"/>`+
+		`</xs:complexType></xs:element></xs:sequence></xs:complexType></xs:element></xs:sequence>`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	testkit.Seeds(t, 200, func(t *testing.T, r testkit.Random) {
+		const parts = 400
+		text, want, width, bad := "<r><row>", "", 1+r.IntN(25), 300+r.IntN(100)
+		for i := range parts {
+			id, of := fmt.Sprint("i", i), fmt.Sprint("i", min(parts-1, r.IntN(i+3)))
+			if i > 0 && i%width == 0 {
+				text += "</row><row>"
+			}
+			if i == bad {
+				switch back := 1 + r.IntN(30); r.IntN(4) {
+				case 0:
+					id, want = fmt.Sprint("i", i-back), "expected a new xs:ID"
+				case 1:
+					of, want = "none", `no element has the xs:ID "none"`
+				case 2:
+					id, want = "1"+id, "expected xs:ID"
+				}
+			}
+			text += fmt.Sprintf("<p id='%s' of='%s'/>\n", id, of)
+		}
+		err := Document(strings.NewReader(text+"</row></r>"), 0, find)
+		if fault, _ := errors.AsType[*scan.Error](err); (err == nil) != (want == "") || err != nil && (fault.Line() != int64(bad+1) || !strings.Contains(fault.Cause, want)) {
+			t.Errorf("got %v, want %q at line %d", err, want, bad+1)
+		}
+	})
 }
 
 func TestSchemasPastALimitAreRefused(t *testing.T) {

@@ -224,7 +224,7 @@ func ParseNumber(text []byte) (n Number, ok bool) {
 
 // Compare orders two numbers that have no exponent, exactly.
 func (n *Number) Compare(other *Number) int {
-	fraction, otherFraction := trimZeros(n.Fraction), trimZeros(other.Fraction)
+	fraction, otherFraction := bytes.TrimRight(n.Fraction, "0"), bytes.TrimRight(other.Fraction, "0")
 	sign := 1
 	if n.Negative && len(n.Whole)+len(fraction) > 0 {
 		sign = -1
@@ -239,13 +239,6 @@ func (n *Number) Compare(other *Number) int {
 		return sign * order
 	}
 	return sign * bytes.Compare(fraction, otherFraction)
-}
-
-func trimZeros(digits []byte) []byte {
-	for len(digits) > 0 && digits[len(digits)-1] == '0' {
-		digits = digits[:len(digits)-1]
-	}
-	return digits
 }
 
 // compare orders a number against a type's bound.
