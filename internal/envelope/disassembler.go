@@ -4,6 +4,7 @@ package envelope
 
 import (
 	"io"
+	"sync"
 
 	"github.com/sheaf-engine/sheaf/internal/catalog"
 	"github.com/sheaf-engine/sheaf/internal/inorder"
@@ -47,15 +48,44 @@ type Summary struct {
 // Disassemble splits the UTF-8 in text. It calls newSink once for each worker.
 // Bad input gives a *message.Fault, after the records that precede it.
 func Disassemble(text io.Reader, opts Options, newSink func() message.Sink) (Summary, error) {
-	d := &disassembler{walker: newWalker(&opts)}
-	defer d.held.close()
+	k := kits.Get().(*kit)
+	defer k.release()
+	d := k.begin(opts)
 	err := scan.Run(text, opts.scanning(), opts.Sharing, func() scan.Lane[place] {
-		return &lane{disassembler: d, sink: newSink()}
+		l := &k.first
+		if l.disassembler != nil {
+			l = new(lane)
+		}
+		l.disassembler, l.sink = d, newSink()
+		return l
 	})
 	if err == nil && d.walker.strays.count > 0 {
 		err = d.walker.strays.fault()
 	}
 	return Summary{d.walker.count, d.rejected}, err
+}
+
+// A kit is what even the smallest input needs. Making it afresh for each is much of the garbage of a flood of them.
+type kit struct {
+	opts         Options
+	walker       walker
+	disassembler disassembler
+	first        lane
+}
+
+var kits = sync.Pool{New: func() any { return new(kit) }}
+
+func (k *kit) begin(opts Options) *disassembler {
+	k.opts = opts
+	k.disassembler.walker = k.walker.begin(&k.opts)
+	return &k.disassembler
+}
+
+// release keeps nothing of the input, and no buffer that a sink has seen.
+func (k *kit) release() {
+	k.disassembler.held.close()
+	*k = kit{}
+	kits.Put(k)
 }
 
 // disassembler is the state of the true document, which one lane has at a time.

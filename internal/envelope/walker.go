@@ -62,8 +62,11 @@ type openRecord struct {
 	fault        *message.Fault
 }
 
-func newWalker(opts *Options) *walker {
-	w := &walker{opts: opts, maxSize: cmp.Or(opts.MaxRecordSize, scan.DefaultMaxSize), types: resolver{opts: opts}}
+func newWalker(opts *Options) *walker { return new(walker).begin(opts) }
+
+// begin readies one that is zero.
+func (w *walker) begin(opts *Options) *walker {
+	w.opts, w.maxSize, w.types.opts = opts, cmp.Or(opts.MaxRecordSize, scan.DefaultMaxSize), opts
 	w.reset()
 	return w
 }
