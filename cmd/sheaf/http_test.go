@@ -275,3 +275,18 @@ send:
 		t.Logf("%d records, %d repeats", len(want), requests-len(want))
 	})
 }
+
+func TestHTTPMessageThatAlwaysGets502IsSuspendedAndHoldsUpNoOthers(t *testing.T) {
+	t.Parallel()
+	p := newPartner(t, func(w http.ResponseWriter, _ *http.Request, number string) {
+		if number == "a.1" {
+			w.WriteHeader(http.StatusBadGateway)
+		}
+	})
+	a := newApp(t, dropFolder+"send: {Api: {filter: true, concurrency: 1, retry: {interval: 10ms}, http: {url: '"+p.URL+"'}}}")
+	batch, _ := invoices("a", 30, plain)
+	a.drop("a.xml", batch)
+	if got := a.sheaf("run --once", 3); a.totals() != "29 0 1 0" || !strings.Contains(got.stderr, "502 Bad Gateway; it takes other messages") {
+		t.Errorf("%s: %+v", a.totals(), got)
+	}
+}

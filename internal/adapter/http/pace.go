@@ -41,6 +41,12 @@ func (p *pace) most(limit int) int {
 	return max(1, min(int(batchTime/p.each), limit))
 }
 
+func (p *pace) inDoubt() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.doubtful
+}
+
 // note takes in one request's outcome. Waits is nil if the user has said how soon to give up.
 func (p *pace) note(took time.Duration, err error, waits *config.Retry) {
 	p.mu.Lock()

@@ -107,7 +107,7 @@ func (t *Target) Commit(ctx context.Context, b *adapter.Batch, data adapter.Plan
 	defer func() { t.replies.Store(b.ID, replies) }()
 	var rest error                  // the outcome of those not yet sent, once it is known
 	var suspects []*adapter.Message // with ambiguous answers since the last success
-	start, held := time.Now(), int64(0)
+	start, held, compared := time.Now(), int64(0), t.pace.inDoubt()
 	for i := range b.Messages {
 		m, began := &b.Messages[i], time.Now()
 		switch {
@@ -147,6 +147,12 @@ func (t *Target) Commit(ctx context.Context, b *adapter.Batch, data adapter.Plan
 			suspects = append(suspects, m)
 		case adapter.KindOf(err) == adapter.Down && adapter.NotBefore(err).IsZero():
 			rest = err
+		}
+	}
+	// Other messages may yet show whose fault it is. Naming a time has even a single run wait to try again.
+	if rest == nil && (!compared || t.docket.delivered.Load() > 0) {
+		for _, suspect := range suspects {
+			suspect.Err = &adapter.Failure{Kind: adapter.Down, Err: suspect.Err, NotBefore: start}
 		}
 	}
 	b.Receipt = t.address
