@@ -68,11 +68,12 @@ func openSQLite(r role, dir string) (database, error) {
 		return nil, fmt.Errorf("only its owner can read the MessageBox in %s; run this as the user that runs sheaf", dir)
 	}
 	err := q.open()
-	if err == nil {
+	switch {
+	case err == nil:
 		return q, nil
-	} else if isMalformed(err) {
+	case isMalformed(err):
 		err = malformed(dir, err)
-	} else if !errors.Is(err, ErrNoStore) {
+	case !errors.Is(err, ErrNoStore):
 		err = fmt.Errorf("cannot open the MessageBox in %s: %w", dir, err)
 	}
 	_ = q.close() // nothing was written

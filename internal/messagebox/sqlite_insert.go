@@ -50,7 +50,7 @@ func (c *sqliteConn) exec(query string, args []any) (err error) {
 		}
 		c.gathering = append(c.gathering, in)
 	}
-	large := false
+	var large bool
 	if in.rows, large, err = appendValues(in.rows, args); err == nil && (large || len(in.rows) == lots[0]*in.width) {
 		err = c.putRows(in)
 	}

@@ -38,7 +38,10 @@ type Adapter struct {
 // New returns an adapter that finds folders with resolve. Receipts and plans keep
 // paths as they were configured, so they hold when the application is moved.
 func New(resolve func(path string) string, log *slog.Logger) *Adapter {
-	return &Adapter{writer: Name, sys: local{}, resolve: resolve, log: log, held: map[heldFile]*Source{}, reserved: map[string]string{}, freed: make(chan struct{})}
+	return &Adapter{
+		writer: Name, sys: local{}, resolve: resolve, log: log,
+		held: map[heldFile]*Source{}, reserved: map[string]string{}, freed: make(chan struct{}),
+	}
 }
 
 // On returns an adapter, of another name, for the folders of a server. Its targets cannot append.
