@@ -105,7 +105,8 @@ func TestLookupHonoursRootReferences(t *testing.T) {
 func TestANearMissIsFoundAmongVeryManyTypes(t *testing.T) {
 	files := map[string]string{}
 	for i := range 300 {
-		files[fmt.Sprint(i, ".xsd")] = schema(fmt.Sprintf("urn:shop:%03d", i), "", fmt.Sprintf(`<xs:element name="Root"/><xs:element name="%cOrder%cLine"/>`, 'a'+i%26, 'a'+i/26))
+		files[fmt.Sprint(i, ".xsd")] = schema(fmt.Sprintf("urn:shop:%03d", i), "",
+			fmt.Sprintf(`<xs:element name="Root"/><xs:element name="%cOrder%cLine"/>`, 'a'+i%26, 'a'+i/26))
 	}
 	c, err := Load(testkit.Folder(t, files))
 	if err != nil {

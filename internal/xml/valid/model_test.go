@@ -128,7 +128,8 @@ func TestIDsAreCheckedAmongRowsOfOneShape(t *testing.T) {
 			text += fmt.Sprintf("<p id='%s' of='%s'/>\n", id, of)
 		}
 		err := Document(strings.NewReader(text+"</row></r>"), 0, find)
-		if fault, _ := errors.AsType[*scan.Error](err); (err == nil) != (want == "") || err != nil && (fault.Line() != int64(bad+1) || !strings.Contains(fault.Cause, want)) {
+		fault, _ := errors.AsType[*scan.Error](err)
+		if (err == nil) != (want == "") || err != nil && (fault.Line() != int64(bad+1) || !strings.Contains(fault.Cause, want)) {
 			t.Errorf("got %v, want %q at line %d", err, want, bad+1)
 		}
 	})

@@ -66,6 +66,9 @@ func (s Scope) compile(x *syntax) *Expr {
 		return remembered(x, s.path(x))
 	default:
 		args := s.compileAll(x.args)
+		if r := relations[x.text]; r.ordering() {
+			args[0], args[1] = r.mirrored().easiest(x.args[0], args[0], args[1]), r.easiest(x.args[1], args[1], args[0])
+		}
 		e := operate(x.text, args[0], args[len(args)-1], len(args) == 1).Using(0, args...)
 		if _, compares := relations[x.text]; compares && max(reach(args[0]), reach(args[1])) >= farReach {
 			return remembered(x, e)

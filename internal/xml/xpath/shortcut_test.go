@@ -84,6 +84,7 @@ func TestALoopDoesNotGoThroughItsListAtEachTurn(t *testing.T) {
 		"preceding-sibling::Head[1]", "following::Foot", "count(preceding-sibling::Line)", "count(preceding::Sku)",
 		"Part/Sku = preceding-sibling::Line/Part/Sku", "Part/Sku = preceding::Sku", "Part/Sku = $skus",
 		"sum(preceding-sibling::Line/@n)", "count(preceding::Line/Part)", "sum(../Line[position() < $i]/@n)", "sum($lines[position() <= $i]/@n)", "sum($lines/@n)",
+		"@n < ../Line/@n", "$lines/@n > @n",
 		"count(Part/preceding::Line)", "count(preceding::*)", "count(../Line[name() = name($lines)])", "sum(preceding-sibling::*[name() = name($lines)]/@n)",
 	} {
 		d, variables := read(t, source+"<Foot>f</Foot></R>"), map[string]*Value{}
@@ -128,6 +129,30 @@ func TestRunningTotalsAreAddedInDocumentOrder(t *testing.T) {
 				d.walked = math.MaxInt / 2
 				if got := e.Number(c); got != want {
 					t.Fatalf("%s at line %d gives %v, want %v", text, i, got, want)
+				}
+			}
+		}
+	})
+}
+
+func TestAnOrderingHoldsIfItDoesForAnyNodeOfAList(t *testing.T) {
+	testkit.Seeds(t, 30, func(t *testing.T, r testkit.Random) {
+		source := "<a>"
+		for range []int{1, 3, 60}[r.IntN(3)] {
+			source += "<l>" + strings.Repeat("<v>"+r.Pick("1", "-2", "3.5", "0", "x", "")+"</v>", r.IntN(3)) + "</l>"
+		}
+		d, variables := read(t, source+"</a>"), map[string]*Value{}
+		variables["set"], d.walked = new(compileWith(t, "//l", nil).Value(&Context{Node: d.Root()})), math.MaxInt/2
+		for range 20 {
+			list, other, op := r.Pick("../l/v", "$set/v", "$set", "//none"), r.Pick("v", "0", "'3.5'", "../l/v", "true()"), r.Pick("<", "<=", ">", ">=")
+			form := r.Pick("%[1]s %[3]s %[2]s", "%[2]s %[3]s %[1]s")
+			// With a union, each node is compared.
+			plain := strings.NewReplacer("../l/v", "(../l/v | none)", "$set/v", "($set/v | none)", "$set", "($set | none)").Replace
+			text := fmt.Sprintf(form, list, other, op)
+			e, want := compileWith(t, text, variables), compileWith(t, plain(text), variables)
+			for _, n := range variables["set"].Nodes {
+				if c := (&Context{Node: n, Limit: 1 << 30}); e.Bool(c) != want.Bool(c) {
+					t.Fatalf("%s is wrong at node %d of %s", text, n.at, source)
 				}
 			}
 		}

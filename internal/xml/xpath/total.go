@@ -1,17 +1,19 @@
 package xpath
 
 import (
+	"math"
 	"slices"
 	"weak"
 )
 
-// A total is sum() or count() of a path. Where a loop gives it longer and longer starts of one list, as in
+// A total is sum(), count() or the extreme of a path. Where a loop gives it longer and longer starts of one list, as in
 // sum(preceding-sibling::Line/Qty), it keeps the total after each member. So it still adds in document order.
 type total struct {
 	// head leads to the list, and tail from each member to nodes of its own that depend on nothing else.
 	head func(*Context) []Node
 	tail []*step
 	add  func(sum float64, nodes []Node) float64
+	zero float64 // the total of no nodes
 }
 
 func newTotal(of *Expr, add func(float64, []Node) float64) *total {
@@ -37,7 +39,7 @@ func (t *total) expr(of *Expr) *Expr {
 	return NumberExpr(func(c *Context) (sum float64) {
 		top := len(c.stack)
 		if local && !c.Node.Doc.busy() {
-			sum = t.add(0, of.Nodes(c))
+			sum = t.add(t.zero, of.Nodes(c))
 		} else {
 			sum = t.of(c, t.head(c))
 		}
@@ -59,17 +61,17 @@ func (t *total) continued(c *Context, sum float64, members []Node) float64 {
 func (t *total) of(c *Context, list []Node) float64 {
 	// A list that is not on the stack never changes, so its address stands for it.
 	if len(list) < wide || c.pushedSince(Mark{}, &list[0]) || !list[0].Doc.busy() || list[0].Doc != list[len(list)-1].Doc {
-		return t.continued(c, 0, list)
+		return t.continued(c, t.zero, list)
 	}
 	d := list[0].Doc
 	cut, _ := d.shortcut(origin{total: t, list: weak.Make(&list[0])})
 	if cut.totals == nil {
-		cut.totals = []float64{0} // the rest are worked out if the list comes again
-		return t.continued(c, 0, list)
+		cut.totals = []float64{t.zero} // the rest are worked out if the list comes again
+		return t.continued(c, t.zero, list)
 	}
 	for i := len(cut.totals) - 1; i < len(list); i++ {
 		if i > 0 && len(t.tail) > 0 && list[i-1].holds(list[i]) { // their own nodes may then alternate
-			return t.continued(c, 0, list)
+			return t.continued(c, t.zero, list)
 		}
 		cut.totals = append(cut.totals, t.continued(c, cut.totals[i], list[i:i+1]))
 		d.held += i & 1 // each is half the size of a node
@@ -85,6 +87,28 @@ func sum(of *Expr) *Expr {
 		}
 		return sum
 	}).expr(of)
+}
+
+// easiest stands in for one side of an ordering, if that is a list that a loop meets at each turn, as in Line[not(Qty < ../Line/Qty)].
+// It is the one of its numbers that is easiest to satisfy. The relation is that of the other side to it.
+func (r relation) easiest(x *syntax, list, other *Expr) *Expr {
+	ofVariable := x.form == variable || x.form == path && len(x.args) > 0 && x.args[0].form == variable &&
+		!slices.ContainsFunc(x.steps, func(s stepSyntax) bool { return s.axis > self || len(s.predicates) > 0 })
+	if list.Type != NodeSet || list.single || other.Type != NodeSet && other.Type != Number && other.Type != String ||
+		!ofVariable && (list.Uses != UsesNode || x.climb() == 0) {
+		return list
+	}
+	t := newTotal(list, func(best float64, nodes []Node) float64 {
+		for _, n := range nodes {
+			n.Doc.walked++
+			if f := ParseNumber(n.Value()); math.IsNaN(best) || r.numbers(best, f) {
+				best = f
+			}
+		}
+		return best
+	})
+	t.zero = math.NaN()
+	return remembered(x, t.expr(list).Using(0, list))
 }
 
 func count(of *Expr) *Expr {

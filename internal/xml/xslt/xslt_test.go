@@ -259,27 +259,29 @@ func TestUsualIdiomsTakeLinearTime(t *testing.T) {
 	const top = `<xsl:key name="few" match="i" use="@few"/><xsl:key name="many" match="i" use="@many"/><xsl:variable name="all" select="//i"/>` +
 		`<xsl:template match="i[position() mod 2 = 0]">.</xsl:template>` +
 		`<xsl:template match="*[position() mod 2 = 0]" mode="down">.<xsl:apply-templates mode="down"/></xsl:template>`
+	const backwards = `<xsl:sort select="position()" data-type="number" order="descending"/>`
+	const underIt = "following-sibling::i[generate-id(preceding-sibling::i[@few = 0][1]) = generate-id(current())]"
 	each := func(nodes, body string) string {
 		return `<xsl:for-each select="` + nodes + `">` + body + `</xsl:for-each>`
 	}
 	for body, want := range map[string]int{
-		each("r/i[count(. | key('few', @few)[1]) = 1]", "."):                                                                                                                   2,
-		each("r/i[generate-id() = generate-id(key('few', @few))]", "."):                                                                                                        2,
-		each("r/i[generate-id() = generate-id(key('many', @many)[last()])]", "."):                                                                                              n / 2,
-		each("r/i[count(. | key('few', 1)) = count(key('few', 1))]", "."):                                                                                                      n / 2,
-		each("r/i[@many != preceding-sibling::i[1]/@many]", "."):                                                                                                               n/2 - 1,
-		each("r/i[following-sibling::i[@few = 1][1] and preceding::i]", "."):                                                                                                   n - 2,
-		each("r/i", `<xsl:variable name="p" select="position()"/><xsl:value-of select="$all[$p]/@few"/>`):                                                                      n,
-		each("r/i", `<xsl:variable name="v"><xsl:number/><xsl:number level="any"/></xsl:variable>.`):                                                                           n,
-		each("r/i[not(@few = preceding-sibling::i/@few)]", "."):                                                                                                                2,
-		each("r/i[following-sibling::i[position() &lt; 3 and @few = 0]/@many > -1]", "."):                                                                                      n - 2,
-		each("r/i[../i/@few = 0 and 1 = $all/@few and $all[@few = 1] and (../i | ../j)]", "."):                                                                                 n,
-		each("r/i", `<xsl:value-of select="concat(../i[@few = 1]/@few, //i/@few, $all[@few = 1][1]/@few)"/>`):                                                                  3 * n,
-		`<xsl:apply-templates select="r/i" mode="down"/>`:                                                                                                                      n / 2,
-		each("r/i", `<xsl:sort select="position()" data-type="number" order="descending"/><xsl:variable name="v"><xsl:number/></xsl:variable><xsl:value-of select="$v > 0"/>`): 4 * n,
-		each("r/i[@few = 0]", each("following-sibling::i[generate-id(preceding-sibling::i[@few = 0][1]) = generate-id(current())]", ".")):                                      n - 1,
-		`<xsl:apply-templates select="r/i"/>`:                                                                                                                                  n / 2,
-		`<xsl:value-of select="r/i/@many = r/i/@few[. > 5] or r/i/@many > r/i/@many or r/i/@few != r/i/@few"/>`:                                                                4,
+		each("r/i[count(. | key('few', @few)[1]) = 1]", "."):                                                        2,
+		each("r/i[generate-id() = generate-id(key('few', @few))]", "."):                                             2,
+		each("r/i[generate-id() = generate-id(key('many', @many)[last()])]", "."):                                   n / 2,
+		each("r/i[count(. | key('few', 1)) = count(key('few', 1))]", "."):                                           n / 2,
+		each("r/i[@many != preceding-sibling::i[1]/@many]", "."):                                                    n/2 - 1,
+		each("r/i[following-sibling::i[@few = 1][1] and preceding::i]", "."):                                        n - 2,
+		each("r/i", `<xsl:variable name="p" select="position()"/><xsl:value-of select="$all[$p]/@few"/>`):           n,
+		each("r/i", `<xsl:variable name="v"><xsl:number/><xsl:number level="any"/></xsl:variable>.`):                n,
+		each("r/i[not(@few = preceding-sibling::i/@few)]", "."):                                                     2,
+		each("r/i[following-sibling::i[position() &lt; 3 and @few = 0]/@many > -1]", "."):                           n - 2,
+		each("r/i[../i/@few = 0 and 1 = $all/@few and $all[@few = 1] and (../i | ../j)]", "."):                      n,
+		each("r/i", `<xsl:value-of select="concat(../i[@few = 1]/@few, //i/@few, $all[@few = 1][1]/@few)"/>`):       3 * n,
+		`<xsl:apply-templates select="r/i" mode="down"/>`:                                                           n / 2,
+		each("r/i", backwards+`<xsl:variable name="v"><xsl:number/></xsl:variable><xsl:value-of select="$v > 0"/>`): 4 * n,
+		each("r/i[@few = 0]", each(underIt, ".")):                                                                   n - 1,
+		`<xsl:apply-templates select="r/i"/>`:                                                                       n / 2,
+		`<xsl:value-of select="r/i/@many = r/i/@few[. > 5] or r/i/@many > r/i/@many or r/i/@few != r/i/@few"/>`:     4,
 	} {
 		if got, err := transform(t, top, body, "<r>"+source.String()+"</r>"); len(got) != want || err != nil {
 			t.Errorf("%s wrote %d bytes, %v; want %d", body, len(got), err, want)
