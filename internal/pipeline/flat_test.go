@@ -146,7 +146,8 @@ func TestTornLinesAreFoundHoweverTheWorkIsShared(t *testing.T) {
 	testkit.Seeds(t, 60, func(t *testing.T, r testkit.Random) {
 		var text strings.Builder
 		for range 100 {
-			text.WriteString(r.Pick("a,b", "a,b", "a,b,c", "a,b,c,d", "a", "", "a,"+strings.Repeat("long ", 400+r.IntN(20))) + r.Pick("\r\n", "\r\n", "\r\n", "\n", "\r"))
+			text.WriteString(r.Pick("a,b", "a,b", "a,b,c", "a,b,c,d", "a", "", "a,"+strings.Repeat("long ", 400+r.IntN(20))))
+			text.WriteString(r.Pick("\r\n", "\r\n", "\r\n", "\n", "\r"))
 		}
 		text.WriteString(r.Pick("", "a,b"))
 		var got [2]string
