@@ -165,14 +165,19 @@ func (a *Assembler) checkHeader(r *message.Record) error {
 		if kept && a.conflict {
 			continue
 		}
-		text := fmt.Sprintf("record %d has %s=%q, which is not what the header took from the first record; "+
-			"join each batch on its own, or choose the value with --set or --count", a.records, v.Property.Key, scan.Clip(v.Text))
+		err := OtherHeader(a.records, v)
 		if !kept {
-			return errors.New(text)
+			return err
 		}
-		a.conflict, a.warnings = true, append(a.warnings, text)
+		a.conflict, a.warnings = true, append(a.warnings, err.Error())
 	}
 	return nil
+}
+
+// OtherHeader is the error for a record with a value that its header cannot have.
+func OtherHeader(record int64, v *message.Value) error {
+	return fmt.Errorf("record %d has %s=%q, which is not what the header took from the first record; "+
+		"join each batch on its own, or choose the value with --set or --count", record, v.Property.Key, scan.Clip(v.Text))
 }
 
 // holds reports whether records of a type have a field of their own for p.

@@ -32,6 +32,9 @@ type FlatOutput struct {
 	// Appended ends the file so that another can follow it.
 	Appended bool
 	Cores    int
+
+	// oneBatch refuses a record that came with another header than the first.
+	oneBatch bool
 }
 
 // SetEncoding takes an IANA name or the number of a code page. An empty one leaves it to the schemas.
@@ -58,6 +61,7 @@ type flatAssembler struct {
 	charset  scan.Charset
 	given    []message.Value // outrank the first record's
 	context  []message.Value
+	batch    batchCheck
 	last     *catalog.Spec // of the last record
 	messages int64
 	parts    []*flatPart
@@ -234,7 +238,12 @@ func (a *flatAssembler) Add(c *message.Chunk) error {
 			return &RecordError{Err: err}
 		} else if err = a.begin(&c.Records[0], spec); err != nil {
 			return err
+		} else if a.oneBatch {
+			a.batch = a.newBatchCheck(spec)
 		}
+	}
+	if err := a.batch.check(c.Records, a.messages+1); err != nil {
+		return err
 	}
 	n := min(cmp.Or(a.Cores, runtime.GOMAXPROCS(0)), 1+len(c.Records)/256)
 	for len(a.parts) < n {

@@ -30,7 +30,7 @@ type Header struct {
 
 // Assembler returns one that writes to w: a flat file if that is what the first record's schema describes, or else an envelope.
 func (h Header) Assembler(w io.Writer, c *catalog.Catalog) (Assembly, error) {
-	h.Flat.Catalog, h.Flat.Set, h.Flat.Count = c, h.Set, h.Count
+	h.Flat.Catalog, h.Flat.Set, h.Flat.Count, h.Flat.oneBatch = c, h.Set, h.Count, true
 	asksFlat := h.Flat.Frames != Frames{} || h.Flat.Charset != nil || h.Flat.BOM
 	switch {
 	case asksFlat && len(h.Envelopes) > 0:
