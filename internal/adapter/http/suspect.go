@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"sync/atomic"
+	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -64,4 +65,15 @@ func (d *docket) review(m *adapter.Message, err error) error {
 		}
 	}
 	return err
+}
+
+// adjourn is for the suspects that a batch ends with. If other messages may yet show whose
+// fault it is, it names a time for the next try, which even a single run then waits for.
+func (d *docket) adjourn(suspects []*adapter.Message, compared bool) {
+	if compared && d.delivered.Load() == 0 {
+		return
+	}
+	for _, m := range suspects {
+		m.Err = &adapter.Failure{Kind: adapter.Down, Err: m.Err, NotBefore: time.Now()}
+	}
 }

@@ -149,11 +149,8 @@ func (t *Target) Commit(ctx context.Context, b *adapter.Batch, data adapter.Plan
 			rest = err
 		}
 	}
-	// Other messages may yet show whose fault it is. Naming a time has even a single run wait to try again.
-	if rest == nil && (!compared || t.docket.delivered.Load() > 0) {
-		for _, suspect := range suspects {
-			suspect.Err = &adapter.Failure{Kind: adapter.Down, Err: suspect.Err, NotBefore: start}
-		}
+	if rest == nil {
+		t.docket.adjourn(suspects, compared)
 	}
 	b.Receipt = t.address
 	return nil
