@@ -8,8 +8,8 @@ import (
 )
 
 // preferHugePages spares a large table a fault for each small page, and a walk of the page tables for each key.
-func preferHugePages(slots []uint64) {
-	if all := unsafe.Slice((*byte)(unsafe.Pointer(&slots[0])), 8*len(slots)); len(all) >= 4<<20 {
+func preferHugePages[T any](table []T) {
+	if all := unsafe.Slice((*byte)(unsafe.Pointer(&table[0])), len(table)*int(unsafe.Sizeof(table[0]))); len(all) >= 4<<20 {
 		_ = unix.Madvise(all[-uintptr(unsafe.Pointer(&all[0]))%uintptr(os.Getpagesize()):], unix.MADV_HUGEPAGE) // it is only advice
 	}
 }

@@ -2,4 +2,4 @@
 
 package seen
 
-func preferHugePages([]uint64) {}
+func preferHugePages[T any]([]T) {}

@@ -23,6 +23,7 @@ type Set struct {
 	// So a new key meets only one slot that is not in the cache, and growing goes through them in order.
 	slots []uint64 // a power of two, of which at most three in four are taken
 	pages [][]entry
+	block []entry // room for more pages
 	count int
 }
 
@@ -32,6 +33,19 @@ type entry struct {
 }
 
 const pageSize = 1 << 12
+
+// newPage cuts one from a block. Blocks grow with the set, so that a large one can have huge pages of memory.
+func (s *Set) newPage() (page []entry) {
+	if s.count == 0 {
+		return nil // the first grows as it fills
+	}
+	if len(s.block) == 0 {
+		s.block = make([]entry, min(s.count, 128*pageSize))
+		preferHugePages(s.block)
+	}
+	page, s.block = s.block[:0:pageSize], s.block[pageSize:]
+	return page
+}
 
 func (s *Set) home(word uint64) uint64 { return word >> 32 * uint64(len(s.slots)) >> 32 }
 
@@ -91,7 +105,7 @@ func (s *Set) Add(key Digest, place int64) (earlier int64) {
 	if earlier == 0 {
 		page := s.count / pageSize
 		if page == len(s.pages) {
-			s.pages = append(s.pages, make([]entry, 0, min(s.count, pageSize)))
+			s.pages = append(s.pages, s.newPage())
 		}
 		s.count++
 		*slot, s.pages[page] = key.first>>32<<32|uint64(s.count), append(s.pages[page], entry{key, place})
