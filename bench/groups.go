@@ -69,5 +69,7 @@ func (b *bench) groupsTable() {
 	tens := b.tens()
 	row(fmt.Sprintf("The same orders in %d groups, all open at once, taking turns", groups), dropped(tens, inTurn, groups), false)
 	row("The same, with members in random order", dropped(tens, shuffled, groups), false)
+	defer func(runs int) { b.runs = runs }(b.runs)
+	b.runs = 0 // it takes minutes
 	row("Ten times as many orders and groups, in random order", dropped(tens, many, 10*groups), false)
 }

@@ -129,7 +129,7 @@ func (b *bench) measureJobs(jobs ...job) []result {
 		}
 	}
 	for i := range results {
-		results[i].wall = slices.Sorted(slices.Values(walls[i][1:]))[b.runs/2]
+		results[i].wall = slices.Sorted(slices.Values(walls[i][min(1, b.runs):]))[b.runs/2]
 	}
 	return results
 }
