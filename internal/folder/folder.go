@@ -74,6 +74,15 @@ func syncAbove(path, top string) error {
 // has both names, so after a crash the old name tells whether it was moved.
 func Move(from, to string) error { return renameNew(from, to, lookThenRename) }
 
+// renameNew renames unless the new name is taken.
+func renameNew(from, to string, otherwise func(from, to string) error) error {
+	err := renameExclusive(from, to)
+	if errors.Is(err, errors.ErrUnsupported) {
+		return otherwise(from, to)
+	}
+	return err
+}
+
 // On file systems that cannot rename without replacing, such as NFS, one guarantee
 // must give: linkNew may leave both names, and lookThenRename can race with another process.
 

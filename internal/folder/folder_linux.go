@@ -54,11 +54,10 @@ func (w *Writer) syncAll() error { return unix.Syncfs(w.dir) }
 // Close lets go of the folder.
 func (w *Writer) Close() { _ = unix.Close(w.dir) }
 
-// renameNew renames unless the new name is taken.
-func renameNew(from, to string, otherwise func(from, to string) error) error {
+func renameExclusive(from, to string) error {
 	err := unix.Renameat2(unix.AT_FDCWD, from, unix.AT_FDCWD, to, unix.RENAME_NOREPLACE)
-	if errors.Is(err, unix.EINVAL) || errors.Is(err, unix.ENOSYS) {
-		return otherwise(from, to)
+	if errors.Is(err, unix.EINVAL) {
+		return errors.ErrUnsupported
 	}
 	return err
 }

@@ -32,10 +32,6 @@ func (w *Writer) syncAll() error { return errors.ErrUnsupported }
 // Close lets go of the folder.
 func (w *Writer) Close() {}
 
-func renameNew(from, to string, otherwise func(from, to string) error) error {
-	return otherwise(from, to)
-}
-
 // Open is os.Open.
 func Open(name string) (*os.File, error) { return os.Open(name) }
 
