@@ -90,6 +90,36 @@ send: {Out: {filter: Sheaf.Aggregator == "A", file: {path: out}}}`)
 	})
 }
 
+// Every ninth record is a group of its own, and there are more of those than one helping takes, so their members are sorted.
+func TestSortedGroupsThatCannotBePublishedAreSuspendedAndThenGoOutOnce(t *testing.T) {
+	t.Parallel()
+	const settings = dropFolder + `
+aggregate: {A: {filter: BTS.ReceivePortName == "RP", complete: {count: Total}, across_envelopes: true, envelope: Batch}}
+send: {Out: {filter: Sheaf.Aggregator == "A" && Sheaf.Completion == "release", file: {path: out, name: all, mode: append}}}`
+	const groups = 25_000
+	a := newApp(t, settings)
+	var want []string
+	batch, _ := invoices("a", 9*groups, func(i int) (string, string) {
+		if i%9 > 0 {
+			return "C", "999999"
+		}
+		want = append(want, fmt.Sprint("a.", i))
+		return "C", "1"
+	})
+	a.drop("a.xml", batch)
+	if a.sheaf("run --once", 3); a.totals() != fmt.Sprint(0, 8*groups, groups, 0) {
+		t.Fatalf("the totals are %s", a.totals())
+	}
+	a.sheaf("groups --state suspended --release", 0)
+	a.sheaf("run --once", 0)
+	if got := a.numbers("out"); !slices.Equal(got, want) || a.totals() != fmt.Sprint(groups, 8*groups, 0, 0) {
+		t.Errorf("%d records came out, and the totals are %s", len(got), a.totals())
+	}
+	if got := a.sheaf("messages --state consumed --limit 1 --json", 0); !strings.Contains(got.stdout, "assembled together") {
+		t.Errorf("they were not sorted: %s", got.stdout)
+	}
+}
+
 func TestServiceClosesGroupsOnTimeAndOnCommand(t *testing.T) {
 	t.Parallel()
 	a := newApp(t, dropFolder+`

@@ -3,6 +3,7 @@ package messagebox
 import (
 	"bytes"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"testing"
@@ -47,6 +48,24 @@ func (r *rig) scatter(groups int) map[string][]message.ID {
 	return want
 }
 
+// dispatch notes the members of a helping, and has its groups all published or all suspended.
+func (r *rig) dispatch(round *Round, got map[string][]message.ID, fails bool) {
+	built := map[*Group]message.ID{}
+	r.must(round.Read(false, func(lot Lot) error {
+		for _, m := range lot.Members {
+			if got[lot.Group.Label] = append(got[lot.Group.Label], m.ID()); !bytes.Equal(m.Body, fmt.Appendf(nil, "%d ", m.Position)) {
+				return fmt.Errorf("position %d has the body %q", m.Position, m.Body)
+			}
+		}
+		if !fails {
+			built[lot.Group] = message.ID{Interchange: message.NewInterchangeID()}
+		}
+		return lot.Damage
+	}))
+	_, err := round.Dispatch(built, nil)
+	r.must(err)
+}
+
 func TestScatteredGroupsGoOutWholeAndOnceThroughACrash(t *testing.T) {
 	eachStore(t, func(t *testing.T, r *rig) {
 		want := r.scatter(100)
@@ -66,18 +85,7 @@ func TestScatteredGroupsGoOutWholeAndOnceThroughACrash(t *testing.T) {
 				} else if meanwhile(); round.sorted != nil {
 					sorted++
 				}
-				built := map[*Group]message.ID{}
-				r.must(round.Read(false, func(lot Lot) error {
-					for _, m := range lot.Members {
-						if got[lot.Group.Label] = append(got[lot.Group.Label], m.ID()); !bytes.Equal(m.Body, fmt.Appendf(nil, "%d ", m.Position)) {
-							t.Errorf("position %d has the body %q", m.Position, m.Body)
-						}
-					}
-					built[lot.Group] = message.ID{Interchange: message.NewInterchangeID()}
-					return lot.Damage
-				}))
-				_, err = round.Dispatch(built, nil)
-				r.must(err)
+				r.dispatch(round, got, false)
 			}
 		}
 		work(7, func() { release(ids[20]) }) // which the sort has missed
@@ -95,6 +103,31 @@ func TestScatteredGroupsGoOutWholeAndOnceThroughACrash(t *testing.T) {
 		status := r.status()
 		if sorted < 15 || status.Pending != 0 || status.Groups.Open != 0 || status.Ports[0].Consumed != 2000 {
 			t.Errorf("%d helpings were sorted, and the status is %+v", sorted, status)
+		}
+	})
+}
+
+func TestSortedGroupsThatAllFailAreSuspendedAndCanBeReleased(t *testing.T) {
+	eachStore(t, func(t *testing.T, r *rig) {
+		want := r.scatter(100)
+		for _, fails := range []bool{true, false} {
+			ids, err := r.box.GroupIDs(GroupQuery{})
+			r.must(err)
+			r.must(r.box.Release(&Change{}, GroupQuery{IDs: ids}))
+			round, got := r.lease.Round("A"), map[string][]message.ID{}
+			defer round.Close()
+			for round.most = 5; ; {
+				more, err := round.Next(t.Context())
+				if r.must(err); !more {
+					break
+				}
+				r.dispatch(round, got, fails)
+			}
+			_, err = r.lease.Consume("A")
+			r.must(err)
+			if status := r.status(); round.sorted == nil || !reflect.DeepEqual(got, want) || status.Pending != 0 || (status.Suspended == 2000) != fails {
+				t.Errorf("%d groups were read, and the status is %+v", len(got), status)
+			}
 		}
 	})
 }

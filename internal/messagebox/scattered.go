@@ -26,6 +26,8 @@ type sortedMembers struct {
 
 	// These serve while it is filled.
 	like       *holder
+	loaded     int64
+	chunk      *chunk // of that ID, or nil if it is damaged
 	bodies     []byte
 	key, value []byte
 }
@@ -51,9 +53,9 @@ func (m *sortedMembers) fill(ctx context.Context, after int64, helping func(*ses
 		}))
 	}
 	if err == nil {
-		err = pieces.each(func(delivery int64, claims []claim) error { return cmp.Or(ctx.Err(), m.add(delivery, claims)) })
+		err = m.addAll(ctx, pieces)
 	}
-	if err == nil {
+	if m.chunk, m.bodies = nil, nil; err == nil {
 		m.next, err = m.byGroup.Sorted()
 	}
 	if err == nil {
@@ -67,29 +69,53 @@ func (m *sortedMembers) holder(delivery int64) (h *holder, err error) {
 	return h, err
 }
 
-// add sorts the members that are in one delivery.
-func (m *sortedMembers) add(delivery int64, claims []claim) error {
-	h, err := m.holder(delivery)
+// addAll takes small deliveries last, a chunk at a time: groups that were suspended have one each in every chunk.
+func (m *sortedMembers) addAll(ctx context.Context, pieces *pieceSorter) error {
+	small := newPieceSorter()
+	defer small.Close()
+	err := pieces.each(func(delivery int64, claims []claim) error {
+		h, err := m.holder(delivery)
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		} else if scattered*h.Positions.Count() >= h.chunk.records {
+			return m.add(h, claims)
+		}
+		for _, c := range claims {
+			err = cmp.Or(err, small.Add(appendNumbers(nil, h.chunk.id, delivery), appendNumbers(nil, c.group), c.positions.encode()))
+		}
+		return err
+	})
 	if err != nil {
 		return err
 	}
+	return small.each(func(delivery int64, claims []claim) error {
+		h, err := m.holder(delivery)
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		return m.add(h, claims)
+	})
+}
+
+// add sorts the members that are in one delivery.
+func (m *sortedMembers) add(h *holder, claims []claim) (err error) {
 	if l := m.like; l == nil || l.Interchange != h.Interchange || l.Copy != h.Copy || l.Trail != h.Trail || l.Failure != h.Failure {
 		m.like = h
 	}
-	var c *chunk
-	if slices.ContainsFunc(claims, func(c claim) bool { return slices.ContainsFunc(c.positions, h.isSliver) }) {
-		if c, err = m.box.load(h.chunk.id, &m.bodies); err != nil && !errors.Is(err, ErrDamaged) { // damage is met again, and blamed on its groups
+	if m.loaded != h.chunk.id && slices.ContainsFunc(claims, func(c claim) bool { return slices.ContainsFunc(c.positions, h.isSliver) }) {
+		if m.chunk, err = m.box.load(h.chunk.id, &m.bodies); err != nil && !errors.Is(err, ErrDamaged) { // damage is met again, and blamed on its groups
 			return err
 		}
+		m.loaded = h.chunk.id
 	}
 	for _, claim := range claims {
 		for _, run := range claim.positions {
 			m.key = append(append(appendNumbers(m.key[:0], claim.group), cmp.Or(h.origin.Root, h.Interchange)...), 0)
 			m.key = appendNumbers(appendNumbers(m.key, h.origin.Place...), run.From)
-			if m.value = appendNumbers(m.value[:0], delivery, run.From, run.To); c != nil && h.isSliver(run) {
-				from, _ := slices.BinarySearch(c.positions, run.From)
+			if m.value = appendNumbers(m.value[:0], h.id, run.From, run.To); m.chunk != nil && h.isSliver(run) {
+				from, _ := slices.BinarySearch(m.chunk.positions, run.From)
 				m.value = appendNumbers(m.value[:0], m.like.id, run.From, run.To)
-				m.value = message.Codec{}.Append(m.value, message.Chunk{Records: c.records[from:][:run.To-run.From]})
+				m.value = message.Codec{}.Append(m.value, message.Chunk{Records: m.chunk.records[from:][:run.To-run.From]})
 			}
 			if err := m.byGroup.Add(m.key, m.value); err != nil {
 				return err
@@ -152,7 +178,7 @@ func (m *sortedMembers) context(delivery int64) (h *holder, err error) {
 	return h, err
 }
 
-// A pieceSorter brings together the pieces of each delivery, however many there are.
+// A pieceSorter brings together the pieces of each delivery, however many there are. A key ends in the delivery.
 type pieceSorter struct{ spool.Sorter }
 
 // sortBudget is the memory of each sort.
@@ -192,17 +218,19 @@ func (p *pieceSorter) each(visit func(delivery int64, claims []claim) error) err
 	var claims []claim
 	e, err := next()
 	for e != nil && err == nil {
-		delivery, c := number(e.Key()), claim{group: number(e.Value())}
+		delivery, c := deliveryOf(e), claim{group: number(e.Value())}
 		if err = c.positions.Scan(e.Value()[8:]); err != nil {
 			return err
 		}
 		claims = append(claims, c)
-		if e, err = next(); err == nil && (e == nil || number(e.Key()) != delivery) {
+		if e, err = next(); err == nil && (e == nil || deliveryOf(e) != delivery) {
 			err, claims = visit(delivery, claims), claims[:0]
 		}
 	}
 	return err
 }
+
+func deliveryOf(e spool.Entry) int64 { return number(e.Key()[len(e.Key())-8:]) }
 
 func number(data []byte) int64 { return int64(binary.BigEndian.Uint64(data)) }
 

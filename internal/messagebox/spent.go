@@ -22,7 +22,9 @@ func (s *session) spend(aggregator string, groups []*Group) {
 			all.addPiece(p)
 		}
 	}
-	s.exec("INSERT INTO members (message_group, pieces) VALUES (?, ?)", -(s.serial()*marks + markOf(aggregator)), all.pieces)
+	if len(all.pieces) > 0 {
+		s.exec("INSERT INTO members (message_group, pieces) VALUES (?, ?)", -(s.serial()*marks + markOf(aggregator)), all.pieces)
+	}
 }
 
 // Consume marks as consumed the members that an aggregator has spent, and reports whether there were any. It may be repeated.
