@@ -125,7 +125,7 @@ type Checker interface {
 	Check(ctx context.Context) (string, error)
 }
 
-// ErrNotTried returns a message to its queue as it was.
+// ErrNotTried returns a message to its queue as it was, to wait there for any NotBefore.
 var ErrNotTried = errors.New("not tried")
 
 // ErrContended is part of an error that is nobody's fault and soon passes, such as a deadlock.

@@ -82,6 +82,9 @@ func (p *sendPort) waitsFor(t *transport) bool {
 
 func (s *sender) fateOf(d *messagebox.Delivery, m *adapter.Message) fate {
 	if errors.Is(m.Err, adapter.ErrNotTried) {
+		if until := adapter.NotBefore(m.Err); !until.IsZero() {
+			return fate{unchanged, m.Err.Error(), until}
+		}
 		return fate{verdict: unchanged}
 	} else if lost := m.Err; errors.Is(lost, messagebox.ErrUnreachable) && adapter.KindOf(lost) != adapter.InDoubt { // while a large body was read
 		s.settled = func() error { return lost }
@@ -116,7 +119,7 @@ func (s *sender) fateOf(d *messagebox.Delivery, m *adapter.Message) fate {
 
 // part returns a delivery as a fate leaves it.
 func (s *sender) part(d messagebox.Delivery, f fate) messagebox.Delivery {
-	if d.State = messagebox.Pending; f.verdict != unchanged {
+	if d.State = messagebox.Pending; f.verdict != unchanged || f.cause != "" {
 		d.Note = f.cause
 	}
 	switch f.verdict {
@@ -124,9 +127,7 @@ func (s *sender) part(d messagebox.Delivery, f fate) messagebox.Delivery {
 		d.State = messagebox.Delivered
 	case retried:
 		d.Tries++
-		if d.Due, d.Event = time.Now().Add(s.transport.backOff().after(d.Tries)), "failed, to be retried"; d.Due.Before(f.notBefore) {
-			d.Due = f.notBefore
-		}
+		d.Due, d.Event = time.Now().Add(s.transport.backOff().after(d.Tries)), "failed, to be retried"
 	case backedUp:
 		d.Stage, d.Tries, d.Event = messagebox.Backup, 0, "failed, passed to the backup transport"
 	case rerouted:
@@ -134,6 +135,9 @@ func (s *sender) part(d messagebox.Delivery, f fate) messagebox.Delivery {
 	case suspended:
 		d.State, d.Event = messagebox.Suspended, "suspended"
 	case unchanged:
+	}
+	if d.Due.Before(f.notBefore) {
+		d.Due = f.notBefore
 	}
 	return d
 }

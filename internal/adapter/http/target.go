@@ -132,15 +132,18 @@ func (t *Target) Commit(ctx context.Context, b *adapter.Batch, data adapter.Plan
 			m.Err, rest = adapter.ErrNotTried, adapter.ErrNotTried
 			continue
 		}
-		if err = t.docket.review(m, err); reply != nil {
+		if err = t.docket.review(m, began, err, t.Waits); reply != nil {
 			m.Reply, replies, held = reply.open, append(replies, reply), held+reply.Size()
 		} else if err != nil {
 			b.Fail(i, err)
 		}
+		if errors.Is(err, adapter.ErrNotTried) { // it has been put aside, and tells nothing of the target
+			continue
+		}
 		switch t.pace.note(time.Since(began), err, t.Waits); {
 		case err == nil:
-			for _, suspect := range suspects {
-				suspect.Err = doubtOf(suspect.Err).witnessed()
+			for _, earlier := range suspects {
+				earlier.Err = doubtOf(earlier.Err).witnessed()
 			}
 			suspects = nil
 		case doubtOf(err) != nil && !b.Ordered && len(suspects)+1 < suspicious:

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -189,6 +190,70 @@ func TestMessageThatMakesTheServerUnavailableUsesUpItsRetries(t *testing.T) {
 		if adapter.KindOf(m.Err) != adapter.Down {
 			t.Errorf("%s got %v", m.Body, m.Err)
 		}
+	}
+}
+
+func TestOutageUsesUpNoRetries(t *testing.T) {
+	t.Parallel()
+	arrived, drained := make(chan struct{}), make(chan struct{})
+	target := newTarget(t, "url: '"+serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if body := bodyOf(r); body == "slow" {
+			close(arrived)
+			<-drained
+		} else if body != "up" {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	})+"'")
+	messages := adaptertest.Batch("slow", "first", "up", "second").Messages
+	try := func(i int) error {
+		return send(t, target, &adapter.Batch{ID: "b", Messages: []adapter.Message{{Message: messages[i].Message}}})[0].Err
+	}
+	wantDown := func(when string, i int) {
+		if err := try(i); adapter.KindOf(err) != adapter.Down {
+			t.Errorf("%s it got %v", when, err)
+		}
+	}
+	slow := make(chan error)
+	go func() { slow <- try(0) }()
+	<-arrived
+	wantDown("as the server began to stop", 1)
+	close(drained)
+	must(t, <-slow)
+	wantDown("once the server had finished what it had", 1)
+
+	must(t, try(2)) // it is back for a moment
+	wantDown("when the server had gone again", 3)
+	if err := try(1); !errors.Is(err, adapter.ErrNotTried) || adapter.NotBefore(err).IsZero() {
+		t.Errorf("when others failed too it got %v, and was not put aside", err)
+	}
+}
+
+func TestServerThatShedsLoadUsesUpNoRetriesButThoseOfAPoisonMessage(t *testing.T) {
+	t.Parallel()
+	random := testkit.Seed(1)
+	target := newTarget(t, "url: '"+serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if bodyOf(r) == "poison" || random.IntN(2) == 0 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	})+"'")
+	messages := adaptertest.Batch(append(make([]string, 300), "poison")...).Messages
+	poison, blamed := messages[300], map[string]int{}
+	try := func(m adapter.Message) (delivered bool) {
+		err := send(t, target, &adapter.Batch{ID: "b", Messages: []adapter.Message{m}})[0].Err
+		if err != nil && adapter.KindOf(err) != adapter.Down && !errors.Is(err, adapter.ErrNotTried) {
+			blamed[string(m.Body)]++
+		}
+		return err == nil
+	}
+	for queue := messages[:300]; len(queue) > 0; queue = queue[1:] {
+		if !try(queue[0]) {
+			queue = append(slices.Clip(queue), queue[0])
+		} else if len(queue) < 100 {
+			try(poison)
+		}
+	}
+	if blamed["poison"] < 4 || len(blamed) > 1 {
+		t.Errorf("the retries used were %v", blamed)
 	}
 }
 
