@@ -16,6 +16,7 @@ import (
 
 	"github.com/sheaf-engine/sheaf/internal/messagebox"
 	"github.com/sheaf-engine/sheaf/internal/operator"
+	"github.com/sheaf-engine/sheaf/internal/spelling"
 )
 
 type messagesCommand struct {
@@ -177,7 +178,7 @@ func describeMessage(v *operator.Message) string {
 	if v.Via != "" {
 		state += " (through " + v.Via + ")"
 	}
-	if state += prefixed(", after ", strings.Join(v.Trail, " and ")); !v.Due.IsZero() {
+	if state += spelling.Prefixed(", after ", strings.Join(v.Trail, " and ")); !v.Due.IsZero() {
 		state += ", to be tried at " + when(v.Due)
 	}
 	if s.row("State", state); v.Cause != "" {
@@ -188,7 +189,7 @@ func describeMessage(v *operator.Message) string {
 	}
 	for _, e := range v.History {
 		if !strings.HasPrefix(e.Detail, e.What) {
-			e.Detail = e.What + prefixed(": ", e.Detail)
+			e.Detail = e.What + spelling.Prefixed(": ", e.Detail)
 		}
 		s.row("History", oneLine.Replace(when(e.Time)+" "+e.Port+" "+e.Detail))
 	}

@@ -84,10 +84,3 @@ func (t *table) String() string {
 func when(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 func plural(n int64, noun string) string { return spelling.Plural(n, noun) }
-
-func prefixed(prefix, text string) string {
-	if text == "" {
-		return ""
-	}
-	return prefix + text
-}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sheaf-engine/sheaf/internal/messagebox"
 	"github.com/sheaf-engine/sheaf/internal/operator"
+	"github.com/sheaf-engine/sheaf/internal/spelling"
 )
 
 type statusCommand struct {
@@ -80,7 +81,7 @@ func (c *statusCommand) describe(st *operator.Status) string {
 	for _, h := range st.Hosts {
 		text := fmt.Sprintf("%s, process %d, since %s", h.Name, h.PID, when(h.Started))
 		if len(st.Hosts) > 1 {
-			text += prefixed(", alone for ", strings.Join(h.Owns, ", "))
+			text += spelling.Prefixed(", alone for ", strings.Join(h.Owns, ", "))
 		}
 		s.row("Hosts", text)
 	}

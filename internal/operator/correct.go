@@ -10,6 +10,7 @@ import (
 	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/messagebox"
 	"github.com/sheaf-engine/sheaf/internal/pipeline"
+	"github.com/sheaf-engine/sheaf/internal/spelling"
 )
 
 // A Correction gives use a new body. It is called once for each subscriber that the message waits at, which uses counts.
@@ -63,7 +64,7 @@ func (o *Operator) correct(ctx context.Context, box *messagebox.Box, op *message
 	selected, err := forms(ctx, box, q)
 	for i := 0; err == nil && i < len(selected); i++ {
 		f := &selected[i]
-		op.Subject = "message " + f.message.ID().String() + " at " + f.Port + prefixed(", to ", r.To)
+		op.Subject = "message " + f.message.ID().String() + " at " + f.Port + spelling.Prefixed(", to ", r.To)
 		err = r.Body(len(selected), func(body pipeline.Input) error {
 			record, err := app.Reread(ctx, &f.message, body)
 			if err != nil {

@@ -34,7 +34,7 @@ func Describe(x *engine.Explanation) Rows {
 	for _, sub := range x.Subscriptions {
 		name := subscriber(sub)
 		if messages += sub.Hit; sub.Hit > 0 {
-			s.row("Routes", fmt.Sprintf("%s takes %s%s", name, spelling.Plural(sub.Hit, "record"), prefixed(", the first to ", sub.To)))
+			s.row("Routes", fmt.Sprintf("%s takes %s%s", name, spelling.Plural(sub.Hit, "record"), spelling.Prefixed(", the first to ", sub.To)))
 		}
 		if sub.Missed > 0 && (sub.Hit > 0 || !reachedLater(x, name)) {
 			s.row("Routes", fmt.Sprintf("%s misses %d: %s", name, sub.Missed, sub.Why))
@@ -88,7 +88,7 @@ func describePassage(s *Rows, p engine.Passage) {
 	}
 	s.row("Then", text)
 	for _, to := range p.Routes {
-		s.row("Then", fmt.Sprintf("  %s takes %d%s", subscriber(to), to.Hit, prefixed(", the first to ", to.To)))
+		s.row("Then", fmt.Sprintf("  %s takes %d%s", subscriber(to), to.Hit, spelling.Prefixed(", the first to ", to.To)))
 	}
 }
 
@@ -96,13 +96,6 @@ func reachedLater(x *engine.Explanation, name string) bool {
 	return slices.ContainsFunc(x.Passages, func(p engine.Passage) bool {
 		return slices.ContainsFunc(p.Routes, func(to engine.Interest) bool { return subscriber(to) == name })
 	})
-}
-
-func prefixed(prefix, text string) string {
-	if text == "" {
-		return ""
-	}
-	return prefix + text
 }
 
 func describeSplit(s *Rows, x *pipeline.Explanation) {

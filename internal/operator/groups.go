@@ -97,7 +97,8 @@ func (r *GroupRequest) subject(ids []int64) string {
 	} else if len(r.IDs) > 0 {
 		return "groups " + firstFew(strings.Fields(strings.Trim(fmt.Sprint(ids), "[]")))
 	}
-	return "all" + prefixed(" ", r.State) + " groups" + prefixed(" of interchange ", r.Interchange) + prefixed(" at ", r.Aggregator)
+	return "all" + spelling.Prefixed(" ", r.State) + " groups" +
+		spelling.Prefixed(" of interchange ", r.Interchange) + spelling.Prefixed(" at ", r.Aggregator)
 }
 
 type groupChange func(*messagebox.Box, *messagebox.Change, messagebox.GroupQuery) error

@@ -53,8 +53,8 @@ func (s *Selection) String() string {
 	case len(s.States) == 0:
 		text = "all suspended messages"
 	}
-	return text + prefixed(" of interchange ", s.Interchange) + prefixed(" at ", s.Port) + prefixed(" of kind ", s.Kind) +
-		prefixed(" whose cause mentions ", s.Cause) + prefixed(" with ", strings.Join(s.Properties, " and "))
+	return text + spelling.Prefixed(" of interchange ", s.Interchange) + spelling.Prefixed(" at ", s.Port) + spelling.Prefixed(" of kind ", s.Kind) +
+		spelling.Prefixed(" whose cause mentions ", s.Cause) + spelling.Prefixed(" with ", strings.Join(s.Properties, " and "))
 }
 
 func firstFew(names []string) string {
