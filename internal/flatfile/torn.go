@@ -16,6 +16,9 @@ import (
 // tearReach is how soon, or lineReach if it ends the very next line.
 const tearReach, lineReach = 2 << 10, 1 << 20
 
+// unlikelySwallowed is how many delimiters a value would hardly hold by chance, if they are just what makes its second line a record.
+const unlikelySwallowed = 3
+
 // A lineEnd is a spelling of a line break.
 type lineEnd uint8
 
@@ -120,7 +123,7 @@ func (c *cutter) torn(start, end int, whole bool) (mendedEnd int, f *fault, v ve
 	if len(rest) == 0 || c.beginsWithTag(t.end-len(rest)) || c.isQuoted(c.data[t.at:t.end], false) {
 		return 0, nil, matched
 	}
-	if mendedEnd = c.mend(start, min(max(end, last+1), len(c.data)), t, whole); mendedEnd < 0 {
+	if mendedEnd = c.mend(start, min(max(end, last+1), len(c.data)), t, whole); mendedEnd < 0 || whole && c.readsAsLines(start, end, t) {
 		return 0, nil, matched
 	}
 	return mendedEnd, &fault{t.at, fmt.Sprintf("this line ends in %v where one nearby ends in %v, and with what follows it would also do for one record "+
@@ -159,6 +162,29 @@ func (c *cutter) mend(start, end int, t tear, whole bool) int {
 		return -1 // the first half is a record, and the schema says that it ends there
 	}
 	return start + end
+}
+
+// readsAsLines follows mend. It reports whether the text after the tear is whole too, with many delimiters that the mended message swallowed.
+func (c *cutter) readsAsLines(start, end int, t tear) bool {
+	m := c.mender
+	swallowed := c.delimiters(t.at, t.end) - m.delimiters(t.at-start, t.end-start)
+	if next := c.first(end); swallowed < unlikelySwallowed && next < t.end {
+		m.window = newWindow(c.data[next:start+len(m.data)], true, 0)
+		if _, v := m.match(0); v == matched {
+			swallowed += m.delimiters(0, t.end-next)
+		}
+	}
+	return swallowed >= unlikelySwallowed
+}
+
+// delimiters counts those before the fields of the last match that begin after from and by to, but for the first of each line.
+func (m *matcher) delimiters(from, to int) (n int) {
+	for _, e := range m.events {
+		if at := int(e.from); m.program.ops[e.pc].code == opDelimited && at > from && at <= to && !isBreak(m.data[at-1]) {
+			n++
+		}
+	}
+	return n
 }
 
 func (c *cutter) beginsWithTag(pos int) bool {
