@@ -115,7 +115,14 @@ func (c *counter) back(r *run, node xpath.Node, step func(xpath.Node) (xpath.Nod
 func (n *numbering) numbers(r *run) (numbers []int) {
 	c, started := n.counter(r), false
 	if n.level == "any" {
-		if t := c.back(r, r.Node, xpath.Node.Previous, n.from); t.total > 0 {
+		var t tally
+		if previous, ok := r.Node.Previous(); ok { // the from pattern is not tried on the node itself
+			t = c.back(r, previous, xpath.Node.Previous, n.from)
+		}
+		if c.counts(r, r.Node) {
+			t.total++
+		}
+		if t.total > 0 {
 			numbers, started = []int{t.total}, t.started
 		}
 	}

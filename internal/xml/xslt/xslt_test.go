@@ -118,6 +118,7 @@ func TestOutputIsSpeltAsDotNetDoes(t *testing.T) {
 			`<xsl:variable name="v"><i>b</i><i>Z</i><i>A</i><i>é</i><i>a</i><i>B</i></xsl:variable>`,
 			`<xsl:for-each select="ms:node-set($v)/i"><xsl:sort/><xsl:value-of select="."/></xsl:for-each>`, "aAbBéZ",
 		},
+		{"", `<xsl:for-each select="r/*"><xsl:number level="any" count="n|e" from="n[. > 0]"/>,</xsl:for-each>`, ",1,1,2,"},
 	} {
 		if got, err := transform(t, c.top, c.body, sample); got != c.want || err != nil {
 			t.Errorf("%s gives %q, %v; want %q", c.body, got, err, c.want)
