@@ -25,7 +25,8 @@ type JoinOptions struct {
 	Envelopes []string
 	// Set gives header properties their values, in place of the first record's.
 	Set map[string]string
-	// Count names a header property that takes the number of records.
+	// Count names a header property that takes the number of records. Without it, Join fails
+	// rather than copy a field named like Count that is not their number, unless Set has it.
 	Count string
 	// Header and Trailer name the schemas of those of a flat file, each by its root, its message type or its file.
 	Header, Trailer string
@@ -33,7 +34,7 @@ type JoinOptions struct {
 	Encoding string
 	// AllowUnrecognized accepts records that no schema describes.
 	AllowUnrecognized bool
-	// Warn, if not nil, is told of header fields that are empty or look wrong.
+	// Warn, if not nil, is told of header fields that are empty or may be wrong.
 	Warn func(warning string)
 	Limits
 }

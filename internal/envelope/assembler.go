@@ -14,8 +14,6 @@ import (
 	"github.com/sheaf-engine/sheaf/internal/catalog"
 	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/spool"
-	"github.com/sheaf-engine/sheaf/internal/xml/scan"
-	"github.com/sheaf-engine/sheaf/internal/xml/xsd"
 )
 
 // AssembleOptions configure an Assembler.
@@ -29,6 +27,8 @@ type AssembleOptions struct {
 	Count *message.Property
 	// Bare leaves out the XML declaration.
 	Bare bool
+	// CheckCounts refuses a header that has copied a count which is not true.
+	CheckCounts bool
 }
 
 // An Assembler wraps records in an envelope. As in BizTalk, the first record's
@@ -42,9 +42,11 @@ type Assembler struct {
 	open    []building
 	wanted  []building
 	records int64
+	inner   int64 // envelopes that stand in the outermost
 
 	warnings []string
 	conflict bool
+	copied   map[*message.Property]bool // into the outermost header, once that has been asked
 	// given are the places of the values at hand, and own says which properties a type of record holds in its body.
 	given message.Places
 	own   map[string]map[*message.Property]bool
@@ -155,48 +157,6 @@ func (b *building) first() int64 {
 	return b.source.First
 }
 
-// checkHeader refuses a record with a value that would be lost, as the header has taken another from the first.
-func (a *Assembler) checkHeader(r *message.Record) error {
-	if len(a.open) == 0 {
-		return nil
-	}
-	for v := range a.differences(&a.open[0], &a.wanted[0], r) {
-		kept := a.wanted[0].source == nil && a.holds(r.Type, v.Property)
-		if kept && a.conflict {
-			continue
-		}
-		err := OtherHeader(a.records, v)
-		if !kept {
-			return err
-		}
-		a.conflict, a.warnings = true, append(a.warnings, err.Error())
-	}
-	return nil
-}
-
-// OtherHeader is the error for a record with a value that its header cannot have.
-func OtherHeader(record int64, v *message.Value) error {
-	return fmt.Errorf("record %d has %s=%q, which is not what the header took from the first record; "+
-		"join each batch on its own, or choose the value with --set or --count", record, v.Property.Key, scan.Clip(v.Text))
-}
-
-// holds reports whether records of a type have a field of their own for p.
-func (a *Assembler) holds(messageType string, p *message.Property) bool {
-	own, known := a.own[messageType]
-	if !known {
-		spec, _ := a.opts.Catalog.Lookup(message.Root(messageType), a.open[0].spec)
-		if spec == nil {
-			return false
-		}
-		own = map[*message.Property]bool{}
-		for _, p := range spec.Properties {
-			own[p] = true
-		}
-		a.own[messageType] = own
-	}
-	return own[p]
-}
-
 // differences yields the values of r's that are not those in an open envelope's header.
 func (a *Assembler) differences(open, wanted *building, r *message.Record) iter.Seq[*message.Value] {
 	return func(yield func(*message.Value) bool) {
@@ -251,7 +211,9 @@ func (a *Assembler) reopen(keep int, r *message.Record) error {
 				b.values = append(b.values, message.Value{Property: v.Property, Text: bytes.Clone(v.Text)})
 			}
 		}
-		a.open = append(a.open, b)
+		if a.open = append(a.open, b); len(a.open) == 2 {
+			a.inner++
+		}
 		if len(a.open) > 1 || a.opts.Count == nil {
 			if err := a.writeHead(a.body, len(a.open)-1); err != nil {
 				return err
@@ -322,13 +284,15 @@ func (a *Assembler) Close() (warnings []string, err error) {
 	if err == nil {
 		err = a.closeTo(1)
 	}
+	if err == nil && a.opts.CheckCounts {
+		err = a.checkCounts()
+	}
 	if err == nil && a.opts.Count != nil {
 		err = a.writeCounted()
 	}
 	if err != nil {
 		return nil, err
 	}
-	a.checkCounts()
 	_, _ = a.out.Write(a.open[0].tail) // Flush reports a failure
 	return a.warnings, a.out.Flush()
 }
@@ -347,16 +311,4 @@ func (a *Assembler) writeCounted() error {
 	}
 	_, err := io.Copy(a.out, a.waiting.Section(0, a.waiting.Size()))
 	return err
-}
-
-// checkCounts points out a header that looks like a record count and is wrong.
-func (a *Assembler) checkCounts() {
-	for _, v := range a.open[0].values {
-		p := v.Property
-		if p.Type.Family == xsd.Integer && p != a.opts.Count && (strings.HasSuffix(p.Name.Local, "Count") || p.Name.Local == "count") &&
-			string(v.AppendCanonical(nil)) != strconv.FormatInt(a.records, 10) {
-			a.warnings = append(a.warnings, fmt.Sprintf("the header says %s=%s but the envelope holds %d; "+
-				"if that field counts the records, use --count %[1]s", p.Key, v.Text, a.records))
-		}
-	}
 }

@@ -17,6 +17,8 @@ type skeleton struct {
 	head, tail []byte
 	// blank lists the required fields that have neither a value nor a default.
 	blank []string
+	// took has the properties whose values went into it.
+	took map[*message.Property]bool
 }
 
 // maxSkeleton stops a schema that requires itself.
@@ -52,9 +54,12 @@ func buildSkeleton(spec *catalog.Spec, values []message.Value) (skeleton, error)
 			paths[f.Property] = append(paths[f.Property], f.Path)
 		}
 	}
+	took := map[*message.Property]bool{}
 	for _, v := range values { // one node may feed several properties, and takes the first value
 		for _, path := range paths[v.Property] {
-			root.demote(path, string(v.Text))
+			if root.demote(path, string(v.Text)) {
+				took[v.Property] = true
+			}
 		}
 	}
 	w := skeletonWriter{steps: -2 * len(spec.Fields)} // promoted fields do not count
@@ -66,7 +71,7 @@ func buildSkeleton(spec *catalog.Spec, values []message.Value) (skeleton, error)
 	for i, space := range w.spaces {
 		head = scan.AppendAttr(head, "xmlns:ns"+strconv.Itoa(i), []byte(space))
 	}
-	return skeleton{append(head, w.out[w.rootName:w.cut]...), append(w.out[w.cut:], '\n'), w.blank}, nil
+	return skeleton{append(head, w.out[w.rootName:w.cut]...), append(w.out[w.cut:], '\n'), w.blank, took}, nil
 }
 
 // reach returns the element that a path names, making it if need be. It returns
@@ -102,21 +107,24 @@ func (n *node) adopt(child *node) {
 	n.children, n.named[child.name] = append(n.children, child), child
 }
 
-func (n *node) demote(path catalog.Path, value string) {
+func (n *node) demote(path catalog.Path, value string) (took bool) {
 	last := path[len(path)-1]
 	if !last.Attribute {
-		if target := n.reach(path); target != nil && target.value == nil {
+		target := n.reach(path)
+		if took = target != nil && target.value == nil; took {
 			target.value = &value
 		}
-		return
+		return took
 	}
 	name := last.Name
 	if declarations := path.Declarations(n.decl); len(declarations) == len(path) {
 		name = declarations[len(path)-1].Attribute.Name
 	}
-	if owner := n.reach(path[:len(path)-1]); owner != nil && name.Local != "" && !owner.hasAttr[name] {
+	owner := n.reach(path[:len(path)-1])
+	if took = owner != nil && name.Local != "" && !owner.hasAttr[name]; took {
 		owner.addAttr(name, value)
 	}
+	return took
 }
 
 func (n *node) addAttr(name tree.Name, value string) {

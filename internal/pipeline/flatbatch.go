@@ -2,10 +2,13 @@ package pipeline
 
 import (
 	"bytes"
+	"maps"
+	"slices"
 
 	"github.com/sheaf-engine/sheaf/internal/catalog"
 	"github.com/sheaf-engine/sheaf/internal/envelope"
 	"github.com/sheaf-engine/sheaf/internal/message"
+	"github.com/sheaf-engine/sheaf/internal/xml/tree"
 )
 
 // A batchCheck finds a record with a value that would be lost, as a flat file's header or trailer has the first record's.
@@ -22,9 +25,7 @@ func (a *flatAssembler) newBatchCheck(body *catalog.Spec) batchCheck {
 	}
 	for _, frame := range []*catalog.Spec{a.Header, a.Trailer} {
 		for i := 0; frame != nil && i < len(frame.Fields); i++ {
-			f := &frame.Fields[i]
-			name := f.Path[len(f.Path)-1].Name.Local
-			if _, set := a.Set[name]; !set && name != a.Count {
+			if f := &frame.Fields[i]; !a.isChosen(frame, f.Path) {
 				taken[f.Property] = nil
 			}
 		}
@@ -34,14 +35,21 @@ func (a *flatAssembler) newBatchCheck(body *catalog.Spec) batchCheck {
 			taken[v.Property] = v.Text
 		}
 	}
-	for name := range a.Set {
-		delete(taken, a.Catalog.Property(name))
-	}
-	delete(taken, a.Catalog.Property(a.Count))
 	for _, p := range body.Properties {
 		delete(taken, p)
 	}
 	return batchCheck{taken: taken}
+}
+
+// isChosen reports whether a field of a frame is given a value, by its own name or that of any property that it feeds.
+func (a *flatAssembler) isChosen(frame *catalog.Spec, field catalog.Path) bool {
+	path := make([]tree.Name, len(field))
+	for i, t := range field {
+		path[i] = t.Name
+	}
+	return slices.ContainsFunc(append(slices.Collect(maps.Keys(a.Set)), a.Count), func(name string) bool {
+		return name != "" && a.names(name, frame, path, field[len(field)-1].Attribute)
+	})
 }
 
 // check is given the position of the first of the records.
@@ -55,4 +63,13 @@ func (b *batchCheck) check(records []message.Record, first int64) error {
 		}
 	}
 	return nil
+}
+
+// checkCounts refuses a count that was copied from the first record and is not true, unless another field has been named as the count.
+func (a *flatAssembler) checkCounts() error {
+	if a.Count != "" || len(a.batch.taken) == 0 {
+		return nil
+	}
+	copied := slices.DeleteFunc(slices.Clone(a.context), func(v message.Value) bool { return a.batch.taken[v.Property] == nil })
+	return envelope.StaleCount(copied, a.records(), a.messages)
 }

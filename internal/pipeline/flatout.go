@@ -321,6 +321,8 @@ func (a *flatAssembler) Close() (warnings []string, err error) {
 			body, a.Header = bodies[0], cmp.Or(a.Header, bodies[0].Header)
 		}
 		err = a.begin(nil, body)
+	} else {
+		err = a.checkCounts()
 	}
 	if err == nil && a.body != a.out {
 		if err = a.writeHead(); err == nil {

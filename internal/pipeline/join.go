@@ -81,7 +81,7 @@ func (u *undecided) Abandon() {
 }
 
 func (h Header) xmlAssembler(w io.Writer, c *catalog.Catalog) (Assembly, error) {
-	opts := envelope.AssembleOptions{Catalog: c}
+	opts := envelope.AssembleOptions{Catalog: c, CheckCounts: true}
 	for _, name := range h.Envelopes {
 		spec, err := c.Envelope(name)
 		if err != nil {

@@ -1,0 +1,103 @@
+package envelope
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sheaf-engine/sheaf/internal/message"
+	"github.com/sheaf-engine/sheaf/internal/xml/scan"
+	"github.com/sheaf-engine/sheaf/internal/xml/xsd"
+)
+
+// checkHeader refuses a record with a value that would be lost, as the header has taken another from the first.
+func (a *Assembler) checkHeader(r *message.Record) error {
+	if len(a.open) == 0 {
+		return nil
+	}
+	for v := range a.differences(&a.open[0], &a.wanted[0], r) {
+		if len(v.Text) == 0 || !a.copies(v.Property) {
+			continue
+		}
+		kept := a.wanted[0].source == nil && (a.holds(r.Type, v.Property) ||
+			slices.ContainsFunc(a.wanted[1:], func(inner building) bool { return slices.Contains(inner.spec.Properties, v.Property) }))
+		if kept && a.conflict {
+			continue
+		}
+		err := OtherHeader(a.records, v)
+		if !kept {
+			return err
+		}
+		a.conflict, a.warnings = true, append(a.warnings, err.Error())
+	}
+	return nil
+}
+
+// OtherHeader is the error for a record with a value that its header cannot have.
+func OtherHeader(record int64, v *message.Value) error {
+	return fmt.Errorf("record %d has %s=%q, which is not what the header took from the first record; "+
+		"join each batch on its own, or choose the value with --set or --count", record, v.Property.Key, scan.Clip(v.Text))
+}
+
+// copies reports whether the outermost header takes p from the first record. It does not if p's field
+// has been given a value, under any name, or is not one that can be written.
+func (a *Assembler) copies(p *message.Property) bool {
+	if a.copied == nil {
+		spec, values := a.open[0].spec, append(slices.Clip(a.opts.Set), message.Value{Property: a.opts.Count})
+		chosen := len(values)
+		for _, p := range spec.Properties {
+			values = append(values, message.Value{Property: p})
+		}
+		parts, _ := buildSkeleton(spec, values) // writeHead reports a failure
+		for _, v := range values[:chosen] {
+			delete(parts.took, v.Property)
+		}
+		a.copied = parts.took
+	}
+	return a.copied[p]
+}
+
+// holds reports whether records of a type have a field of their own for p.
+func (a *Assembler) holds(messageType string, p *message.Property) bool {
+	own, known := a.own[messageType]
+	if !known {
+		spec, _ := a.opts.Catalog.Lookup(message.Root(messageType), a.open[0].spec)
+		if spec == nil {
+			return false
+		}
+		own = map[*message.Property]bool{}
+		for _, p := range spec.Properties {
+			own[p] = true
+		}
+		a.own[messageType] = own
+	}
+	return own[p]
+}
+
+func (a *Assembler) checkCounts() error {
+	copied := slices.DeleteFunc(slices.Clone(a.open[0].values), func(v message.Value) bool { return !a.copies(v.Property) })
+	err := StaleCount(copied, a.records, a.inner)
+	if err != nil && a.opts.Count != nil { // the field that counts the records has been named, and is another
+		a.warnings, err = append(a.warnings, err.Error()), nil
+	}
+	return err
+}
+
+// StaleCount is the error for values that a header has copied, if some look like counts and none of those is true.
+// It may count the records or, if that is not zero, the groups that they are in.
+func StaleCount(copied []message.Value, records, groups int64) (err error) {
+	for _, v := range slices.Backward(copied) {
+		p := v.Property
+		if p.Type.Family != xsd.Integer || len(v.Text) == 0 || !strings.HasSuffix(p.Name.Local, "Count") && p.Name.Local != "count" {
+			continue
+		}
+		n, _ := strconv.ParseInt(string(v.AppendCanonical(nil)), 10, 64)
+		if n == records || n == groups && n > 0 {
+			return nil
+		}
+		err = fmt.Errorf("the header says %s=%s but the records number %d; if that field counts them, use --count %[1]s, "+
+			"and if not, keep it with --set %[1]s=%[2]s", p.Key, v.Text, records)
+	}
+	return err
+}
