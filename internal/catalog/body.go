@@ -43,23 +43,34 @@ func (b *builder) body(s *Spec, src xsd.Source) {
 // findHeader notes what the root declares outside its body.
 func (s *Spec) findHeader() {
 	var body *xsd.Element
-	if declarations := s.Body.Declarations(s.Element); len(declarations) == len(s.Body) {
+	declarations := s.Body.Declarations(s.Element)
+	if len(declarations) == len(s.Body) {
 		body = declarations[len(s.Body)-1].Element
 	}
-	s.header = map[tree.Name]bool{}
-	s.noteHeader(s.Element, body, map[*xsd.Type]bool{})
+	s.header, s.HeaderWildcards = map[tree.Name]bool{}, map[string]*xsd.Wildcard{}
+	s.noteHeader(s.Element, body, map[*xsd.Type]*xsd.Wildcard{})
+	if body == nil && len(declarations) > 0 { // that wildcard only leaves the way to the body unsaid
+		delete(s.HeaderWildcards, declarations[len(declarations)-1].Element.Name.Local)
+	}
 }
 
-func (s *Spec) noteHeader(e, body *xsd.Element, seen map[*xsd.Type]bool) {
-	if e == body || seen[e.Type] {
+func (s *Spec) noteHeader(e, body *xsd.Element, seen map[*xsd.Type]*xsd.Wildcard) {
+	if e == body {
 		return
 	}
-	seen[e.Type] = true
-	for _, child := range e.Type.Children() {
-		if child.Element != nil {
+	if _, done := seen[e.Type]; !done {
+		seen[e.Type] = nil
+		for _, child := range e.Type.Children() {
+			if child.Element == nil {
+				seen[e.Type] = child.Any
+				continue
+			}
 			s.header[child.Element.Name] = true
 			s.noteHeader(child.Element, body, seen)
 		}
+	}
+	if wildcard := seen[e.Type]; wildcard != nil {
+		s.HeaderWildcards[e.Name.Local] = wildcard
 	}
 }
 

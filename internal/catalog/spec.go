@@ -34,6 +34,8 @@ type Spec struct {
 	// Wildcards are those of its body.
 	Wildcards []*xsd.Wildcard
 	header    map[tree.Name]bool // what it declares outside its body
+	// HeaderWildcards are those outside its body, by the local name of the element that they are in.
+	HeaderWildcards map[string]*xsd.Wildcard
 	// AnyRecord is set when the body was chosen by hand: every child is a record, known or not.
 	AnyRecord bool
 
@@ -78,15 +80,13 @@ func At(body Path, root *Spec, messageType string) *Spec {
 	return s
 }
 
-// LooksLikeRecord reports whether an element outside this envelope's body belongs
-// in it by the look of it. Own is the spec that the element would have there, or nil.
-func (s *Spec) LooksLikeRecord(name tree.Name, own *Spec) bool {
-	secondBody := len(s.Body) > 1 && name.Local == s.Body[len(s.Body)-1].Name.Local
-	return !s.header[name] && (own != nil || secondBody)
-}
+// InHeader reports whether this envelope's schema has such an element outside its body.
+func (s *Spec) InHeader(name tree.Name) bool { return s.header[name] }
 
-// IsForeign reports whether this envelope has a schema, which has no such element outside its body.
-func (s *Spec) IsForeign(name tree.Name) bool { return s.header != nil && !s.header[name] }
+// NamesBody reports whether an element has the name of this envelope's body, in any namespace.
+func (s *Spec) NamesBody(name tree.Name) bool {
+	return len(s.Body) > 1 && name.Local == s.Body[len(s.Body)-1].Name.Local
+}
 
 // DescribeBody names an envelope's body path and where it comes from, for a message.
 func (s *Spec) DescribeBody() string {

@@ -11,6 +11,7 @@ import (
 type Demoter struct {
 	walker  *walker
 	scanner scan.Scanner
+	scratch message.Builder
 }
 
 // NewDemoter returns a Demoter for one goroutine.
@@ -32,6 +33,17 @@ func (d *Demoter) Add(out *message.Builder, body []byte, context []message.Value
 	return w.walkAll(&d.scanner, out)
 }
 
+// Fill returns a whole message with those elements filled, and all else as it was, such as comments around its root.
+func (d *Demoter) Fill(body []byte, context []message.Value) ([]byte, error) {
+	w := d.walker
+	d.scratch.Reset()
+	w.filledFrom, w.filledTo = 0, 0
+	if err := d.Add(&d.scratch, body, context, nil); err != nil || w.filledTo == 0 {
+		return body, err
+	}
+	return slices.Concat(body[:w.filledFrom], w.filled, body[w.filledTo:]), nil
+}
+
 // demoter is the walker's state for filling in a record from a given context.
 type demoter struct {
 	given         []message.Value
@@ -41,7 +53,9 @@ type demoter struct {
 
 	tagEnd  int // of the last promoted element's start tag, in its record
 	tagName []byte
-	filled  []byte
+	// filled is the last record that had blanks, which stood between these offsets.
+	filled               []byte
+	filledFrom, filledTo int64
 }
 
 // A blank replaces record[from:to] with text.
@@ -67,13 +81,14 @@ func (d *demoter) noteBlank(p *message.Property, selfClosed bool) {
 	d.blanks = append(d.blanks, b)
 }
 
-// fillBlanks fills in the record at lines[start:].
-func (d *demoter) fillBlanks(lines []byte, start int) []byte {
+// fillBlanks fills in the record at lines[start:], whose end tag is the current token.
+func (w *walker) fillBlanks(s *scan.Scanner, lines []byte, start int) []byte {
+	d := &w.demoter
 	if len(d.blanks) == 0 {
 		return lines
 	}
 	record, at := lines[start:], 0
-	d.filled = d.filled[:0]
+	d.filled, d.filledFrom, d.filledTo = d.filled[:0], w.record.offset, s.Offset()+int64(len(s.Raw()))
 	for _, b := range d.blanks {
 		d.filled, at = append(append(d.filled, record[at:b.from]...), b.text...), b.to
 	}

@@ -59,8 +59,8 @@ func Disassemble(text io.Reader, opts Options, newSink func() message.Sink) (Sum
 		l.disassembler, l.sink = d, newSink()
 		return l
 	})
-	if err == nil && d.walker.strays.count > 0 {
-		err = d.walker.strays.fault()
+	if err == nil {
+		err = d.walker.strays.check(d.types)
 	}
 	return Summary{d.walker.count, d.rejected}, err
 }
@@ -93,6 +93,7 @@ type disassembler struct {
 	walker   *walker
 	held     holder
 	rejected int64
+	types    recordTypes
 }
 
 // laneBudget is how much output a lane gathers before it passes some on.
@@ -169,6 +170,7 @@ func (l *lane) add(c message.Chunk) {
 	if c.First = l.walker.count - int64(len(c.Records)) + 1; len(c.Records) > 0 {
 		l.ready = append(l.ready, c)
 		l.rejected += int64(c.Rejected)
+		l.types.note(c.Records)
 	}
 }
 
@@ -183,8 +185,7 @@ func (l *lane) Accept(number int, at place, start scan.Position) bool {
 	g := &l.guesses[number]
 	c, before := l.guessed.Chunk(g.from, g.to, 0), w.count
 	w.count += int64(len(c.Records))
-	g.strays.at = start.Add(g.strays.at)
-	w.strays.add(g.strays)
+	w.strays.include(g.strays, start)
 	w.levels[len(w.levels)-1].hasChild = true
 	for i := 0; c.Rejected > 0 && i < len(c.Records); i++ {
 		if f := c.Records[i].Fault; f != nil {

@@ -67,37 +67,3 @@ func (w *walker) addBare(text []byte, fault *message.Fault) {
 	w.openScope(noSchema)
 	w.add(append(w.out.Lines(), text...), "", fault)
 }
-
-// strays are elements that look like records but stand outside a body. BizTalk drops them without a word. They
-// refuse the input at its end, so that a body XPath that matches nothing is the fault that is named.
-type strays struct {
-	count       int64
-	messageType string // of the first
-	at          scan.Position
-}
-
-func (s *strays) add(later strays) {
-	if s.count == 0 {
-		s.messageType, s.at = later.messageType, later.at
-	}
-	s.count += later.count
-}
-
-func (s *strays) fault() *message.Fault {
-	others := ""
-	if s.count > 1 {
-		others = fmt.Sprintf(", as would %d more", s.count-1)
-	}
-	return &message.Fault{Position: s.at, Located: true, Cause: fmt.Sprintf("%s looks like a record or a body but stands outside the envelope's body, "+
-		"so it would be lost%s; move it into the body, or declare it in the envelope's schema", s.messageType, others)}
-}
-
-// noteStray looks at a part of an envelope that no path leads into, and reports whether strays may hide within it.
-func (w *walker) noteStray(s *scan.Scanner) (foreign bool) {
-	t := w.types.resolve(s, w.body())
-	if t.record {
-		w.strays.add(strays{1, t.messageType, s.Position()})
-		return false
-	}
-	return t.within != nil && t.within.IsForeign(t.name)
-}

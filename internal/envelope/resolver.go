@@ -60,7 +60,7 @@ type resolved struct {
 	spec        *catalog.Spec // never nil
 	err         error
 	validation  *valid.Root
-	record      bool // found outside the body of within, it would be a record that has strayed
+	described   bool // by a schema, as more than a field
 }
 
 // mostRemembered is about how many bytes known may take, for input where every record has a name of its own.
@@ -80,7 +80,8 @@ func (r *resolver) resolve(s *scan.Scanner, within *catalog.Spec) *resolved {
 
 	name := tree.Name{Space: string(space), Local: string(local)}
 	found := r.opts.Resolve(name, within)
-	r.last = &resolved{name, within, message.Type(name), noSchema, found.Err, found.validation, within != nil && within.LooksLikeRecord(name, found.Spec)}
+	described := found.Spec != nil && (found.Spec.Element == nil || !found.Spec.Element.Type.HoldsText())
+	r.last = &resolved{name, within, message.Type(name), noSchema, found.Err, found.validation, described}
 	if found.Spec != nil && found.Err == nil {
 		r.last.spec = found.Spec
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
 	"github.com/sheaf-engine/sheaf/internal/xml/valid"
+	"github.com/sheaf-engine/sheaf/internal/xml/xsd"
 )
 
 // MaxEnvelopeDepth bounds how deep in a document an envelope may start, since each
@@ -50,7 +51,9 @@ type level struct {
 	body              bool // its children are records or envelopes
 	root              bool // it opened the innermost scope
 	hasChild          bool
-	foreign           bool // it stands in an envelope whose schema does not declare it
+	foreign           bool          // it stands in an envelope whose schema does not declare it
+	secondBody        bool          // it is foreign, and has the body's name
+	wildcard          *xsd.Wildcard // that the envelope's schema has among its children
 }
 
 type openRecord struct {
@@ -239,9 +242,12 @@ func (w *walker) start(s *scan.Scanner, marks *scan.Marks[place]) error {
 			return err
 		}
 	}
+	if !w.record.open && len(w.scopes) > 0 {
+		w.levels[n].wildcard = w.body().HeaderWildcards[string(s.Local())]
+	}
 	if len(w.captures) == 0 && !w.finishedWithRecord() && len(w.watches) == to && !w.levels[n].body {
 		if !w.record.open && !inBody && (from < to || w.levels[n-1].foreign || !w.sketching()) {
-			w.levels[n].foreign = w.noteStray(s)
+			w.noteStray(s)
 		}
 		if !w.sketching() && !w.levels[n].foreign {
 			w.skipTo = s.Depth() - 1
@@ -350,7 +356,7 @@ func (w *walker) endRecord(s *scan.Scanner) error {
 		}
 	}
 	w.record.open = false
-	w.add(w.fillBlanks(lines, start), w.record.messageType, w.record.fault)
+	w.add(w.fillBlanks(s, lines, start), w.record.messageType, w.record.fault)
 	if w.record.fault == nil && !asks { // a shape would not ask
 		w.learn(s)
 	}

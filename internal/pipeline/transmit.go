@@ -109,24 +109,19 @@ func (t *Transmitter) Assemble(ctx context.Context, m *message.Message, body io.
 type sender struct {
 	flatAssembler
 	demoter *envelope.Demoter
-	demoted message.Builder
 	context []message.Value
 	one     [1]message.Record
 	out     bytes.Buffer
 }
 
 // demote puts r in one, with its empty promoted elements filled from its context. Its spec may be nil.
-func (s *sender) demote(r *message.Record, spec *catalog.Spec) error {
+func (s *sender) demote(r *message.Record, spec *catalog.Spec) (err error) {
 	if s.one[0] = *r; spec == nil || len(spec.Fields) == 0 {
 		return nil
 	}
-	s.demoted.Reset()
 	s.context = r.Context(s.context[:0])
-	if err := s.demoter.Add(&s.demoted, r.Body, s.context, nil); err != nil {
-		return err
-	}
-	s.one[0].Body = s.demoted.Last().Body
-	return nil
+	s.one[0].Body, err = s.demoter.Fill(r.Body, s.context)
+	return err
 }
 
 func (s *sender) assembleFlat(r *message.Record, o *FlatOutput) ([]byte, error) {
