@@ -386,3 +386,23 @@ func TestFailingArchiveHoldsUpNoInputOfTheSameName(t *testing.T) {
 		t.Errorf("the totals are %s", a.totals())
 	}
 }
+
+func TestSendPipelineOnAllCoresKeepsOrderAndStopsAtTheFirstFailure(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, dropFolder+`
+send:
+  Ordered: {filter: true, ordered: true, file: {path: ordered, name: all, mode: append}, pipeline: {encoding: iso-8859-1}}
+  Wrapped: {filter: true, file: {path: wrapped, name: all, mode: append}, pipeline: {encoding: iso-8859-1, envelopes: [Batch]}}`)
+	batch, numbers := invoices("a", 3000, func(i int) (string, string) {
+		if i%1400 == 0 {
+			return "<![CDATA[東京]]>", "1"
+		}
+		return plain(i)
+	})
+	a.drop("a.xml", batch)
+	a.sheaf("run --once", 3)
+	sound := slices.Concat(numbers[:1399], numbers[1400:2799], numbers[2800:])
+	if !slices.Equal(a.numbers("ordered"), numbers[:1399]) || !slices.Equal(a.numbers("wrapped"), sound) || a.totals() != "4397 1600 3 0" {
+		t.Errorf("%d and %d records came out, and the totals are %s", len(a.numbers("ordered")), len(a.numbers("wrapped")), a.totals())
+	}
+}
