@@ -70,6 +70,6 @@ func (b *bench) groupsTable() {
 	row(fmt.Sprintf("The same orders in %d groups, all open at once, taking turns", groups), dropped(tens, inTurn, groups), false)
 	row("The same, with members in random order", dropped(tens, shuffled, groups), false)
 	defer func(runs int) { b.runs = runs }(b.runs)
-	b.runs = 0 // it takes minutes
+	b.runs = 0 // it takes minutes, so the warm-up counts
 	row("Ten times as many orders and groups, in random order", dropped(tens, many, 10*groups), false)
 }

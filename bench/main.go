@@ -36,11 +36,12 @@ func main() {
 	flag.StringVar(&b.work, "work", "bench/work", "folder for inputs and outputs, which take about 15 GB")
 	flag.StringVar(&b.peers, "peers", "", "folder that bench/peers/build has filled, or will (default WORK/peers)")
 	flag.IntVar(&b.seed, "seed", 1, "seed for the inputs")
-	flag.IntVar(&b.runs, "runs", 5, "runs of each command after a warm-up, of which the median counts; with 0, the warm-up does")
+	flag.IntVar(&b.runs, "runs", 5, "runs of each command after a warm-up, of which the median counts")
 	flag.Float64Var(&b.scale, "scale", 1, "multiplies the size of the inputs")
 	only := flag.String("only", "", "run only the tables whose names match: "+
 		"peers, shapes, jobs, flat, validate, engine, groups, sql, postgres, hosts, adapters, console, maps, stylesheets, scripts, oracle, verdicts, growth")
 	flag.Parse()
+	b.runs = max(1, b.runs)
 	if b.peers == "" {
 		b.peers = filepath.Join(b.work, "peers")
 	}
