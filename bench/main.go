@@ -33,7 +33,7 @@ func main() {
 		return
 	}
 	var b bench
-	flag.StringVar(&b.work, "work", "bench/work", "folder for inputs and outputs, which take about 15 GB")
+	flag.StringVar(&b.work, "work", "bench/work", "folder for inputs and outputs, which take about 20 GB")
 	flag.StringVar(&b.peers, "peers", "", "folder that bench/peers/build has filled, or will (default WORK/peers)")
 	flag.IntVar(&b.seed, "seed", 1, "seed for the inputs")
 	flag.IntVar(&b.runs, "runs", 5, "runs of each command after a warm-up, of which the median counts")
