@@ -8,30 +8,19 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
 	"github.com/sheaf-engine/sheaf/internal/operator"
 )
 
-const mostAtOnce = 16
-
 // New returns the handler of the three paths.
 func New(o *operator.Operator) http.Handler {
-	flow, started, turns := remember(o.Flow), time.Now(), make(chan struct{}, mostAtOnce)
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(&collector{flow: remember(o.Flow), started: time.Now()})
 
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, _ *http.Request) {
-		select {
-		case turns <- struct{}{}:
-			defer func() { <-turns }()
-		default:
-			http.Error(w, "too many requests for metrics at once; try again", http.StatusServiceUnavailable)
-			return
-		}
-		s := scrape{}
-		s.process(started)
-		s.store(flow())
-		w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-		_, _ = io.WriteString(w, s.String()) // to a caller that may have gone
-	})
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 16, DisableCompression: true}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if o.Ready() != nil {

@@ -118,12 +118,3 @@ func TestAnswersAreReusedInProportionToTheirCost(t *testing.T) {
 		}
 	}
 }
-
-func TestPrometheusReadsAnyName(t *testing.T) {
-	s := scrape{}
-	s.put("messages_delivered_total", "Help.", 12345678, labels{"port": "a\"b\\c\nd,é\xff"})
-	problems, err := promlint.New(strings.NewReader(s.String())).Lint()
-	if want := `{port="a\"b\\c\nd,é` + "\uFFFD\"} 1.2345678e+07\n"; err != nil || len(problems) > 0 || !strings.HasSuffix(s.String(), want) {
-		t.Errorf("got %v, %v for\n%s", problems, err, s)
-	}
-}
