@@ -25,6 +25,12 @@ type question struct {
 type clue struct {
 	up          int
 	ask, answer *syntax
+	// spelt is the same text for clues with the same question, and the answer.
+	spelt [2]string
+}
+
+func newClue(up int, ask, answer *syntax) clue {
+	return clue{up, ask, answer, [2]string{fmt.Sprintf("%d %d %#v", up, answer.form, *ask), canonical(answer.text, answer.form == numeral)}}
 }
 
 // clues lists those of its steps, as far up as they are a known distance from the node.
@@ -35,7 +41,7 @@ func (p *Pattern) clues() (all []clue) {
 			if s.test.by == byName {
 				local = s.test.id.Value().Local
 			}
-			all = append(all, clue{up, &syntax{form: call, name: tree.Name{Local: "local-name"}}, &syntax{form: literal, text: local}})
+			all = append(all, newClue(up, &syntax{form: call, name: tree.Name{Local: "local-name"}}, &syntax{form: literal, text: local}))
 		}
 		for _, predicate := range s.written {
 			all = predicate.appendClues(all, up)
@@ -53,7 +59,7 @@ func (x *syntax) appendClues(all []clue, up int) []clue {
 	}
 	for i := 0; x.form == operation && x.text == "=" && i < 2; i++ {
 		if ask, answer := x.args[i], x.args[1-i]; ask.simple() && (answer.form == literal || answer.form == numeral) {
-			all = append(all, clue{up, ask, answer})
+			all = append(all, newClue(up, ask, answer))
 		}
 	}
 	return all
@@ -62,13 +68,12 @@ func (x *syntax) appendClues(all []clue, up int) []clue {
 // simple reports whether an expression is the node's name, or a path down from it with no predicates.
 func (x *syntax) simple() bool {
 	return len(x.args) == 0 && (x.name == tree.Name{Local: "name"} || x.name == tree.Name{Local: "local-name"}) && x.form == call ||
-		len(x.args) == 0 && x.form == path && !x.absolute &&
-			!slices.ContainsFunc(x.steps, func(s stepSyntax) bool { return s.axis > self || len(s.predicates) > 0 })
+		len(x.args) == 0 && x.form == path && !x.absolute && x.goesStraightDown()
 }
 
-// spelt returns text that is the same for clues with the same question, and the answer.
-func (k clue) spelt() [2]string {
-	return [2]string{fmt.Sprintf("%d %d %#v", k.up, k.answer.form, *k.ask), canonical(k.answer.text, k.answer.form == numeral)}
+// goesStraightDown reports whether none of a path's steps has a predicate, or leaves the node that it starts from.
+func (x *syntax) goesStraightDown() bool {
+	return !slices.ContainsFunc(x.steps, func(s stepSyntax) bool { return s.axis > self || len(s.predicates) > 0 })
 }
 
 func canonical(answer string, numeric bool) string {
@@ -80,21 +85,21 @@ func canonical(answer string, numeric bool) string {
 
 // NewSieve files each pattern under the clue that it shares with the fewest others.
 func NewSieve(patterns []*Pattern) *Sieve {
-	sharing := map[[2]string]int{}
-	for _, p := range patterns {
-		for _, k := range p.clues() {
-			sharing[k.spelt()]++
+	all, sharing := make([][]clue, len(patterns)), map[[2]string]int{}
+	for i, p := range patterns {
+		all[i] = p.clues()
+		for _, k := range all[i] {
+			sharing[k.spelt]++
 		}
 	}
 	s, asked := new(Sieve), map[string]*question{}
-	for i, p := range patterns {
-		clues := p.clues()
+	for i, clues := range all {
 		if len(clues) == 0 {
 			s.always = append(s.always, i)
 			continue
 		}
-		k := slices.MinFunc(clues, func(a, b clue) int { return sharing[a.spelt()] - sharing[b.spelt()] })
-		text := k.spelt()
+		k := slices.MinFunc(clues, func(a, b clue) int { return sharing[a.spelt] - sharing[b.spelt] })
+		text := k.spelt
 		q := asked[text[0]]
 		if q == nil {
 			q = &question{k.up, Scope{}.compile(k.ask), k.answer.form == numeral, map[string][]int{}}

@@ -92,8 +92,7 @@ func sum(of *Expr) *Expr {
 // easiest stands in for one side of an ordering, if that is a list that a loop meets at each turn, as in Line[not(Qty < ../Line/Qty)].
 // It is the one of its numbers that is easiest to satisfy. The relation is that of the other side to it.
 func (r relation) easiest(x *syntax, list, other *Expr) *Expr {
-	ofVariable := x.form == variable || x.form == path && len(x.args) > 0 && x.args[0].form == variable &&
-		!slices.ContainsFunc(x.steps, func(s stepSyntax) bool { return s.axis > self || len(s.predicates) > 0 })
+	ofVariable := x.form == variable || x.form == path && len(x.args) > 0 && x.args[0].form == variable && x.goesStraightDown()
 	if list.Type != NodeSet || list.single || other.Type != NodeSet && other.Type != Number && other.Type != String ||
 		!ofVariable && (list.Uses != UsesNode || x.climb() == 0) {
 		return list
