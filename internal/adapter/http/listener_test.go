@@ -281,15 +281,19 @@ func TestConnectionsAreLimitedAndIdleOnesMakeRoom(t *testing.T) {
 			return strings.HasPrefix(post(t.Context(), client, l.Address(), strings.NewReader("<a/>")), "202")
 		})
 	}
-	var conn net.Conn
-	for range 9 {
-		conn, err = new(net.Dialer).DialContext(t.Context(), "tcp", l.endpoint.address)
+	ends := make(chan error, 9) // which is refused depends on when the earlier ones finish closing
+	for range cap(ends) {
+		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", l.endpoint.address)
 		must(t, err)
 		defer conn.Close() //nolint:errcheck // nothing is lost with it
+		must(t, conn.SetReadDeadline(time.Now().Add(silence/2)))
+		go func() {
+			_, err := conn.Read(make([]byte, 1))
+			ends <- err
+		}()
 	}
-	must(t, conn.SetReadDeadline(time.Now().Add(silence/2)))
-	if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
-		t.Errorf("one too many got %v", err)
+	if err := <-ends; !errors.Is(err, io.EOF) {
+		t.Errorf("none of one too many was closed: %v", err)
 	}
 }
 
