@@ -20,7 +20,6 @@ import (
 	"github.com/sheaf-engine/sheaf/internal/pipeline"
 	"github.com/sheaf-engine/sheaf/internal/schedule"
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
-	"github.com/sheaf-engine/sheaf/internal/xml/xsd"
 )
 
 // An aggregator knows which group a message belongs in, when that closes, and what goes around its members.
@@ -126,7 +125,7 @@ func (c *compiler) layout(a *aggregator) {
 		c.fail(&a.Place, "header", "%s takes the number of members; remove it here", a.count.Key)
 	}
 	for _, p := range fields { // one that counted the records of an input would go out untrue
-		if a.count == nil && a.Count == "" && p.Type.Family == xsd.Integer && strings.HasSuffix(p.Key, "Count") && !a.sets(p) && !slices.Contains(a.correlate, p) {
+		if a.count == nil && a.Count == "" && p.LooksLikeCount() && !a.sets(p) && !slices.Contains(a.correlate, p) {
 			c.fail(&a.Place, "", "if %s counts the records, add count: %[1]s; if it is the first member's, add header: {%[1]s: {property: %[1]s}}", p.Key)
 		}
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
-	"github.com/sheaf-engine/sheaf/internal/xml/xsd"
 )
 
 // checkHeader refuses a record with a value that would be lost, as the header has taken another from the first.
@@ -89,11 +88,11 @@ func (a *Assembler) checkCounts() error {
 func StaleCount(copied []message.Value, records, groups int64) (err error) {
 	for _, v := range slices.Backward(copied) {
 		p := v.Property
-		if p.Type.Family != xsd.Integer || len(v.Text) == 0 || !strings.HasSuffix(p.Name.Local, "Count") && p.Name.Local != "count" {
+		n, notNumber := strconv.ParseFloat(strings.TrimSpace(string(v.Text)), 64)
+		if notNumber != nil || !p.LooksLikeCount() {
 			continue
 		}
-		n, _ := strconv.ParseInt(string(v.AppendCanonical(nil)), 10, 64)
-		if n == records || n == groups && n > 0 {
+		if n == float64(records) || n == float64(groups) && n > 0 {
 			return nil
 		}
 		err = fmt.Errorf("the header says %s=%s but the records number %d; if that field counts them, use --count %[1]s, "+

@@ -3,6 +3,7 @@ package message
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
 	"github.com/sheaf-engine/sheaf/internal/xml/tree"
@@ -17,7 +18,9 @@ const DistinguishedNamespace = "http://schemas.microsoft.com/BizTalk/2003/btsDis
 type Property struct {
 	Name tree.Name
 	// Key is the short name that people use, which is unique in its catalog.
-	Key  string
+	Key string
+	// Bare is the name that a schema gives it, with no prefix or path, which others may share.
+	Bare string
 	Type *xsd.Builtin
 
 	read func(dst []byte, m *Message) []byte // of a system property; appends nothing if there is no value
@@ -25,6 +28,14 @@ type Property struct {
 
 // Distinguished reports whether p is a distinguished field, which cannot be routed on.
 func (p *Property) Distinguished() bool { return p.Name.Space == DistinguishedNamespace }
+
+// LooksLikeCount reports whether a header's field may say how many records follow, and so would go out untrue if it were copied.
+// It may well be text, as every distinguished field is.
+func (p *Property) LooksLikeCount() bool {
+	ends := func(word string) bool { return strings.HasSuffix(strings.ToLower(p.Bare), word) }
+	return p.Type.Family != xsd.Boolean && p.Type.Family != xsd.Temporal &&
+		(strings.HasSuffix(p.Bare, "Count") || ends("count") && !ends("account") && !ends("discount"))
+}
 
 // Check refuses normalised text that is not a value of the property's type.
 func (p *Property) Check(text []byte) error {

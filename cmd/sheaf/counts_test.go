@@ -1,0 +1,72 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+)
+
+// countedSchema has a header field, which is annotated in some way.
+const countedSchema = `
+<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema" xmlns:b="http://schemas.microsoft.com/BizTalk/2003" xmlns:p="urn:p">
+<xs:annotation><xs:appinfo><b:schemaInfo is_envelope="yes"/></xs:appinfo></xs:annotation>
+<xs:element name="E"><xs:annotation><xs:appinfo><b:recordInfo body_xpath="/E"/>
+<b:properties><b:property HOW xpath="/E/@FIELD"/></b:properties></xs:appinfo></xs:annotation>
+<xs:complexType><xs:sequence><xs:element ref="R" maxOccurs="unbounded"/></xs:sequence><xs:attribute name="FIELD" type="TYPE"/></xs:complexType></xs:element>
+<xs:element name="R"><xs:complexType><xs:attribute name="number"/></xs:complexType></xs:element>
+</xs:schema>`
+
+const countedApp = `
+schemas: [E.xsd]
+receive: {RP: {locations: {Drop: {file: {path: in}}}}}
+aggregate: {Pairs: {filter: BTS.ReceivePortName == "RP", complete: {size: 2}, envelope: E%s}}
+send: {Out: {filter: Sheaf.Aggregator == "Pairs", file: {path: out, name: pair.xml}}}`
+
+func TestAStaleCountIsNeverCopiedUnasked(t *testing.T) {
+	t.Parallel()
+	const promoted, distinguished = `name="p:FIELD"`, `distinguished="true"`
+	for _, c := range []struct {
+		field, how, of string
+		counts         bool
+	}{
+		{"RecordCount", promoted, "xs:int", true},
+		{"RecordCount", promoted, "xs:string", true},
+		{"RecordCount", promoted, "xs:decimal", true},
+		{"RecordCount", distinguished, "xs:int", true},
+		{"record_count", promoted, "xs:int", true},
+		{"RECCOUNT", distinguished, "xs:string", true},
+		{"DocAcCount", promoted, "xs:int", true},
+		{"BankAccount", promoted, "xs:int", false},
+		{"DISCOUNT", distinguished, "xs:int", false},
+	} {
+		t.Run(c.field+"/"+c.of, func(t *testing.T) {
+			a := &app{t, t.TempDir()}
+			write := func(name, text string) { a.must(os.WriteFile(a.path(name), []byte(text), 0o666)) }
+			write("E.xsd", strings.NewReplacer("FIELD", c.field, "TYPE", c.of).Replace(strings.Replace(countedSchema, "HOW", c.how, 1)))
+			batch := fmt.Sprintf(`<E %s="03"><R number="1"/><R number="2"/></E>`, c.field)
+			write("batch.xml", batch)
+			write("lines", run(t, "", "split", "-s", a.path("E.xsd"), "--format", "jsonl", a.path("batch.xml")).stdout)
+			joined := run(t, "", "join", "-s", a.path("E.xsd"), a.path("lines"))
+			if strings.Contains(joined.stderr, "but the records number 2") != c.counts {
+				t.Errorf("join gave %s%s", joined.stdout, joined.stderr)
+			}
+			write("sheaf.yaml", fmt.Sprintf(countedApp, ""))
+			if checked := run(t, "", "check", a.dir); strings.Contains(checked.stderr, "add count: "+c.field) != c.counts {
+				t.Errorf("check gave %s%s", checked.stdout, checked.stderr)
+			}
+
+			// The advice works.
+			want := c.field + `="2"`
+			if joined = run(t, "", "join", "-s", a.path("E.xsd"), "--count", c.field, a.path("lines")); !strings.Contains(joined.stdout, want) {
+				t.Errorf("join --count gave %s%s", joined.stdout, joined.stderr)
+			}
+			write("sheaf.yaml", fmt.Sprintf(countedApp, ", count: "+c.field))
+			a.drop("batch.xml", batch)
+			a.sheaf("run --once", 0)
+			if pair, err := os.ReadFile(a.path("out/pair.xml")); !strings.Contains(string(pair), want) {
+				t.Errorf("the aggregator gave %s, %v", pair, err)
+			}
+		})
+	}
+}
