@@ -21,8 +21,18 @@ func dropFile(path, content string) error {
 		os.Chtimes(temporary, time.Time{}, time.Unix(1e9, 0)), os.Rename(temporary, path))
 }
 
-// recordNumber finds what tells the test records apart.
-var recordNumber = regexp.MustCompile(`(?:number|invoice|Symbol)="([^"]*)"`)
+// recordNumbers finds what tells the test records apart. A regular expression would take longer than sheaf does to write them.
+func recordNumbers(text string) (numbers []string) {
+	for {
+		name, rest, _ := strings.Cut(text, `="`)
+		value, rest, found := strings.Cut(rest, `"`)
+		if text = rest; !found {
+			return numbers
+		} else if strings.HasSuffix(name, "number") || strings.HasSuffix(name, "invoice") || strings.HasSuffix(name, "Symbol") {
+			numbers = append(numbers, value)
+		}
+	}
+}
 
 // numbersIn returns the records in a file or, in order of name, in the files of a folder.
 func numbersIn(path string) (numbers []string, err error) {
@@ -33,9 +43,7 @@ func numbersIn(path string) (numbers []string, err error) {
 			return err
 		}
 		data, err := os.ReadFile(name)
-		for _, m := range recordNumber.FindAllSubmatch(data, -1) {
-			numbers = append(numbers, string(m[1]))
-		}
+		numbers = append(numbers, recordNumbers(string(data))...)
 		return err
 	})
 	if errors.Is(err, fs.ErrNotExist) {

@@ -23,7 +23,7 @@ func fromBroker(b brokertest.Broker, more string) string {
 
 func numbersOf(b brokertest.Broker) (numbers []string) {
 	for _, m := range b.All() {
-		numbers = append(numbers, recordNumber.FindStringSubmatch(m.Body)[1])
+		numbers = append(numbers, recordNumbers(m.Body)[0])
 	}
 	return numbers
 }

@@ -84,7 +84,15 @@ func (tr *trial) offer(size int) {
 	}
 }
 
-var wholeRecords = regexp.MustCompile(`^(<d:Invoice [^\n]*?</d:Invoice>\n?)*$`)
+// wholeRecords reports whether there are some, and no line has part of one at either end.
+func wholeRecords(data []byte) bool {
+	for line := range strings.Lines(string(data)) {
+		if !strings.HasPrefix(line, "<d:Invoice ") || !strings.HasSuffix(strings.TrimSuffix(line, "\n"), "</d:Invoice>") {
+			return false
+		}
+	}
+	return len(data) > 0
+}
 
 // consume takes the files that can be seen in folders, by renaming each and then reading it.
 func (tr *trial) consume(folders ...string) {
@@ -101,12 +109,10 @@ func (tr *trial) consume(folders ...string) {
 			}
 			if folder == "taken" { // a kill may have torn the last line, which is then sent again
 				data = data[:strings.LastIndexByte(string(data), '\n')+1]
-			} else if len(data) == 0 || !wholeRecords.Match(data) {
+			} else if !wholeRecords(data) {
 				tr.Errorf("%s held %.200q", name, data)
 			}
-			for _, m := range recordNumber.FindAllSubmatch(data, -1) {
-				tr.got[folder] = append(tr.got[folder], string(m[1]))
-			}
+			tr.got[folder] = append(tr.got[folder], recordNumbers(string(data))...)
 		}
 	}
 }

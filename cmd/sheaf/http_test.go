@@ -44,10 +44,10 @@ func newPartner(t *testing.T, handle func(w http.ResponseWriter, r *http.Request
 	p := new(partner)
 	p.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		if m := recordNumber.FindSubmatch(body); m != nil && body[0] == '<' {
+		if numbers := recordNumbers(string(body)); numbers != nil && body[0] == '<' {
 			p.Lock()
 			defer p.Unlock()
-			handle(w, r, string(m[1]))
+			handle(w, r, numbers[0])
 		}
 	}))
 	t.Cleanup(p.Close)

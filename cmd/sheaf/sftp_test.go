@@ -51,10 +51,10 @@ func (r *transfer) offer(size int) {
 func (r *transfer) consume() {
 	for _, path := range r.list("out/[^.]*") {
 		data := testkit.Read(r, path)
-		if r.must(os.Remove(path)); len(data) == 0 || !wholeRecords.Match(data) {
+		if r.must(os.Remove(path)); !wholeRecords(data) {
 			r.Fatalf("%s held %.200q", path, data)
 		}
-		r.got = append(r.got, string(recordNumber.FindSubmatch(data)[1]))
+		r.got = append(r.got, recordNumbers(string(data))[0])
 	}
 }
 
