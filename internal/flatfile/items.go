@@ -172,3 +172,45 @@ func (t *items) fill(n *node, path []tree.Name, values Values) (valued bool) {
 	}
 	return valued
 }
+
+// revise copies an item of a header that has been read. A value is for the first occurrence of its field, which is added if there is none.
+func (t *items) revise(read []item, at int, path []tree.Name, values Values) {
+	it, self, from := &read[at], len(t.list), len(t.text)
+	if path = append(path, it.name); it.kind == field {
+		value, found := values(path, it.attribute)
+		if !found {
+			value = t.text[it.from:it.to]
+		}
+		t.text = append(t.text, value...)
+		t.addField(it.node, from)
+		return
+	}
+	t.list = append(t.list, item{node: it.node})
+	present := map[*node]bool{}
+	for i := at + 1; i < it.next; i = read[i].next {
+		if present[read[i].node] {
+			t.revise(read, i, path, func([]tree.Name, bool) ([]byte, bool) { return nil, false })
+		} else {
+			t.revise(read, i, path, values)
+		}
+		present[read[i].node] = true
+	}
+	for _, m := range it.members {
+		if !present[m] {
+			t.fillIfGiven(m, path, values)
+		}
+	}
+	t.finish(self)
+}
+
+func (t *items) fillIfGiven(n *node, path []tree.Name, values Values) {
+	before, blank, given := len(t.list), len(t.Blank), false
+	t.fill(n, path, func(path []tree.Name, attribute bool) ([]byte, bool) {
+		value, found := values(path, attribute)
+		given = given || len(value) > 0
+		return value, found
+	})
+	if !given {
+		t.list, t.Blank = t.list[:before], t.Blank[:blank]
+	}
+}

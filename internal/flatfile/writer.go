@@ -63,6 +63,19 @@ func (w *Writer) AppendFrame(dst []byte, s *Schema, values Values) ([]byte, erro
 	return w.write(dst)
 }
 
+// AppendPreserved writes a header from its XML, but for the fields that there are values for.
+func (w *Writer) AppendPreserved(dst []byte, s *Schema, xml []byte, values Values) ([]byte, error) {
+	if err := w.use(s, variant{}); err != nil {
+		return dst, err
+	} else if err := w.read(w.root, xml); err != nil {
+		return dst, err
+	}
+	read := w.list
+	w.list = make([]item, 0, len(read))
+	w.revise(read, 0, nil, values)
+	return w.write(dst)
+}
+
 // Joint returns what must stand between a message of this schema and whatever follows it.
 // If nothing could part the two, it returns a line break and an error.
 func (s *Schema) Joint() (string, error) {

@@ -15,14 +15,13 @@ import (
 type batchCheck struct {
 	taken   map[*message.Property][]byte
 	context []message.Value
+	// sameHeader reports whether a context's preserved header would be written as the first record's is.
+	sameHeader func(context []message.Value) bool
 }
 
 // newBatchCheck follows begin. It passes over fields that are given a value, and properties that the body holds itself.
 func (a *flatAssembler) newBatchCheck(body *catalog.Spec) batchCheck {
-	taken := map[*message.Property][]byte{}
-	if len(a.Set) == 0 && !a.hasField(a.Header, a.Count) {
-		taken[catalog.HeaderDocument] = nil
-	}
+	taken := map[*message.Property][]byte{catalog.HeaderDocument: nil}
 	for _, frame := range []*catalog.Spec{a.Header, a.Trailer} {
 		for i := 0; frame != nil && i < len(frame.Fields); i++ {
 			if f := &frame.Fields[i]; !a.isChosen(frame, f.Path) {
@@ -38,7 +37,13 @@ func (a *flatAssembler) newBatchCheck(body *catalog.Spec) batchCheck {
 	for _, p := range body.Properties {
 		delete(taken, p)
 	}
-	return batchCheck{taken: taken}
+	return batchCheck{taken: taken, sameHeader: a.sameHeader}
+}
+
+func (a *flatAssembler) sameHeader(context []message.Value) bool {
+	first, _ := a.appendHeader(nil, a.context) // writeHead reports a failure
+	other, err := a.appendHeader(nil, context)
+	return err == nil && bytes.Equal(first, other)
 }
 
 // isChosen reports whether a field of a frame is given a value, by its own name or that of any property that it feeds.
@@ -57,9 +62,12 @@ func (b *batchCheck) check(records []message.Record, first int64) error {
 	for i := 0; len(b.taken) > 0 && i < len(records); i++ {
 		b.context = records[i].Context(b.context[:0])
 		for j, v := range b.context {
-			if text, ok := b.taken[v.Property]; ok && len(v.Text) > 0 && !bytes.Equal(text, v.Text) {
+			if text, ok := b.taken[v.Property]; !ok || len(v.Text) == 0 || bytes.Equal(text, v.Text) {
+				continue
+			} else if v.Property != catalog.HeaderDocument || !b.sameHeader(b.context) {
 				return envelope.OtherHeader(first+int64(i), &b.context[j])
 			}
+			b.taken[v.Property] = bytes.Clone(v.Text) // so that the rest of its batch need only be compared
 		}
 	}
 	return nil

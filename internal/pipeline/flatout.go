@@ -7,7 +7,6 @@ import (
 	"maps"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -16,7 +15,6 @@ import (
 	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/spool"
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
-	"github.com/sheaf-engine/sheaf/internal/xml/tree"
 )
 
 // A FlatOutput holds the settings of BizTalk's flat-file assembler.
@@ -60,6 +58,7 @@ type flatAssembler struct {
 	begun    bool
 	charset  scan.Charset
 	given    []message.Value // outrank the first record's
+	changed  []message.Value // those of them that are not as its header had them
 	context  []message.Value
 	batch    batchCheck
 	last     *catalog.Spec // of the last record
@@ -109,7 +108,7 @@ func (a *flatAssembler) begin(first *message.Record, body *catalog.Spec) (err er
 		if !a.Appended { // a row of names is for the top of a file
 			a.Header = cmp.Or(a.Header, body.Header)
 		}
-		a.context = first.Context(a.context[:0])
+		a.context, a.changed = first.Context(a.context[:0]), unlike(a.given, first.Envelope)
 	}
 	a.context = message.Overlay(a.context, a.given)
 	for i := range a.context {
@@ -146,77 +145,11 @@ func schemaOf(spec *catalog.Spec) (p flatfile.Part) {
 	return p
 }
 
-// names reports whether a name is that of a field of a frame, or of a property that it promotes.
-func (a *flatAssembler) names(name string, frame *catalog.Spec, path []tree.Name, attribute bool) bool {
-	return name == path[len(path)-1].Local || slices.ContainsFunc(frame.Fields, func(f catalog.Field) bool {
-		return f.Property == a.Catalog.Property(name) && f.Path.Leads(path, attribute)
-	})
-}
-
-func (a *flatAssembler) hasField(frame *catalog.Spec, name string) (has bool) {
-	if frame != nil && name != "" {
-		_, _ = new(flatfile.Writer).AppendFrame(nil, frame.Flat, func(path []tree.Name, attribute bool) ([]byte, bool) { // it is only the asking that counts
-			has = has || a.names(name, frame, path, attribute)
-			return nil, false
-		})
-	}
-	return has
-}
-
-func (a *flatAssembler) values(frame *catalog.Spec) flatfile.Values {
-	return func(path []tree.Name, attribute bool) ([]byte, bool) {
-		if a.names(a.Count, frame, path, attribute) {
-			return strconv.AppendInt(nil, a.records(), 10), true
-		}
-		for name, value := range a.Set {
-			if a.names(name, frame, path, attribute) {
-				return []byte(value), true
-			}
-		}
-		for _, f := range frame.Fields {
-			if i := message.Index(a.context, f.Property); i >= 0 && f.Path.Leads(path, attribute) {
-				return a.context[i].Text, true
-			}
-		}
-		return nil, false
-	}
-}
-
 func (a *flatAssembler) records() (n int64) {
 	for _, p := range a.parts {
 		n += p.Records
 	}
 	return n
-}
-
-// writeHead writes the header: the one that was preserved, if there is one and nothing is to be changed in it.
-func (a *flatAssembler) writeHead() (err error) {
-	text, header := a.buffer[:0], a.Header
-	if a.BOM && a.charset.Unicode() {
-		text = append(text, "\uFEFF"...)
-	}
-	var preserved []byte
-	if i := message.Index(a.context, catalog.HeaderDocument); i >= 0 {
-		if root, err := tree.Parse(strings.NewReader(string(a.context[i].Text))); err == nil {
-			own, _ := a.Catalog.Lookup(root.Name, nil)
-			if header = cmp.Or(header, own); header != nil && header.Flat != nil && header.Element.Name == root.Name {
-				preserved = a.context[i].Text
-			}
-		}
-	}
-	switch {
-	case header == nil || header.Flat == nil:
-		return a.write(a.out, text)
-	case preserved != nil && a.body == a.out && len(a.Set) == 0:
-		text, err = a.frame.Append(text, header.Flat, preserved)
-	default:
-		text, err = a.frame.AppendFrame(text, header.Flat, a.values(header))
-	}
-	if err != nil {
-		return fmt.Errorf("in the header, %w", err)
-	}
-	joint, _ := header.Flat.Joint() // a line break will do
-	return a.write(a.out, append(text, joint...))
 }
 
 func (a *flatAssembler) write(w io.Writer, text []byte) (err error) {
@@ -340,27 +273,6 @@ func (a *flatAssembler) Close() (warnings []string, err error) {
 		warnings = append(warnings, a.parts[i].Warning)
 	}
 	return warnings, err
-}
-
-func (a *flatAssembler) writeTail() (err error) {
-	text, last := a.buffer[:0], a.last
-	part := func() {
-		if last != nil {
-			joint, _ := last.Flat.Joint() // a line break will do
-			text = append(text, joint...)
-		}
-	}
-	if a.Trailer != nil {
-		part()
-		if text, err = a.frame.AppendFrame(text, a.Trailer.Flat, a.values(a.Trailer)); err != nil {
-			return fmt.Errorf("in the trailer, %w", err)
-		}
-		last = a.Trailer
-	}
-	if a.Appended {
-		part()
-	}
-	return a.write(a.out, text)
 }
 
 func (a *flatAssembler) Abandon() { a.waiting.Close() }
