@@ -137,12 +137,16 @@ func (c *compiler) layout(a *aggregator) {
 }
 
 // checkHeader warns of fields that would go out empty whatever the members hold.
-func (a *aggregator) checkHeader(warn warner) {
+func (a *aggregator) checkHeader(locations []*location, warn warner) {
 	var all []message.Value
 	for _, p := range a.envelope.Properties {
 		all = append(all, message.Value{Property: p, Text: []byte("1")})
 	}
-	if trial, err := pipeline.Assemble(io.Discard, a.layoutOf(all, 1)); err == nil {
+	layout := a.layoutOf(all, 1)
+	if a.flat != nil && slices.ContainsFunc(locations, func(l *location) bool { return l.options.Flat.PreserveHeader && l.options.Flat.Header == a.flat.Header }) {
+		layout.Flat, layout.Count = a.flat.WithoutHeader(), nil // the members bring theirs
+	}
+	if trial, err := pipeline.Assemble(io.Discard, layout); err == nil {
 		warnings, _ := trial.Close() // a failure may be down to the values above
 		for _, warning := range warnings {
 			warn(&a.Place, "envelope", "%s", warning)

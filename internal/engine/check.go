@@ -43,7 +43,7 @@ func (a *App) Warnings() (warnings []string) {
 	a.checkLocations(warn)
 	a.checkPorts(warn)
 	for _, g := range a.aggregators {
-		g.checkHeader(warn)
+		g.checkHeader(a.locations, warn)
 	}
 	excused := map[*config.Place]bool{}
 	a.checkFilters(func(at *config.Place, key, format string, args ...any) {

@@ -76,27 +76,35 @@ func (a *Assembler) holds(messageType string, p *message.Property) bool {
 
 func (a *Assembler) checkCounts() error {
 	copied := slices.DeleteFunc(slices.Clone(a.open[0].values), func(v message.Value) bool { return !a.copies(v.Property) })
-	err := StaleCount(copied, a.records, a.inner)
-	if err != nil && a.opts.Count != nil { // the field that counts the records has been named, and is another
+	stale := StaleCount(copied, a.records, a.inner)
+	if stale == nil {
+		return nil
+	}
+	err := UntrueCount(stale, a.records)
+	if a.opts.Count != nil { // the field that counts the records has been named, and is another
 		a.warnings, err = append(a.warnings, err.Error()), nil
 	}
 	return err
 }
 
-// StaleCount is the error for values that a header has copied, if some look like counts and none of those is true.
+// StaleCount returns the first of a header's copied values that look like counts, or nil if any of those is true.
 // It may count the records or, if that is not zero, the groups that they are in.
-func StaleCount(copied []message.Value, records, groups int64) (err error) {
-	for _, v := range slices.Backward(copied) {
-		p := v.Property
+func StaleCount(copied []message.Value, records, groups int64) (stale *message.Value) {
+	for i, v := range slices.Backward(copied) {
 		n, notNumber := strconv.ParseFloat(strings.TrimSpace(string(v.Text)), 64)
-		if notNumber != nil || !p.LooksLikeCount() {
+		if notNumber != nil || !v.Property.LooksLikeCount() {
 			continue
 		}
 		if n == float64(records) || n == float64(groups) && n > 0 {
 			return nil
 		}
-		err = fmt.Errorf("the header says %s=%s but the records number %d; if that field counts them, use --count %[1]s, "+
-			"and if not, keep it with --set %[1]s=%[2]s", p.Key, v.Text, records)
+		stale = &copied[i]
 	}
-	return err
+	return stale
+}
+
+// UntrueCount is a join's error for a stale count.
+func UntrueCount(v *message.Value, records int64) error {
+	return fmt.Errorf("the header says %s=%s but the records number %d; if that field counts them, use --count %[1]s, "+
+		"and if not, keep it with --set %[1]s=%[2]s", v.Property.Key, v.Text, records)
 }

@@ -214,3 +214,15 @@ func (t *items) fillIfGiven(n *node, path []tree.Name, values Values) {
 		t.list, t.Blank = t.list[:before], t.Blank[:blank]
 	}
 }
+
+func (t *items) eachField(at int, path []tree.Name, visit func(path []tree.Name, attribute bool, value []byte)) {
+	it := &t.list[at]
+	if path = append(path, it.name); it.kind == field {
+		visit(path, it.attribute, t.text[it.from:it.to])
+	}
+	for i := at + 1; i < it.next; i = t.list[i].next {
+		if t.list[i].max == 1 {
+			t.eachField(i, path, visit)
+		}
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
+	"github.com/sheaf-engine/sheaf/internal/xml/tree"
 )
 
 // A Writer turns XML records into flat text, as UTF-8, for one goroutine.
@@ -74,6 +75,17 @@ func (w *Writer) AppendPreserved(dst []byte, s *Schema, xml []byte, values Value
 	w.list = make([]item, 0, len(read))
 	w.revise(read, 0, nil, values)
 	return w.write(dst)
+}
+
+// EachField visits the fields of a header's XML, but for those that may repeat.
+func (w *Writer) EachField(s *Schema, xml []byte, visit func(path []tree.Name, attribute bool, value []byte)) error {
+	if err := w.use(s, variant{}); err != nil {
+		return err
+	} else if err := w.read(w.root, xml); err != nil {
+		return err
+	}
+	w.eachField(0, nil, visit)
+	return nil
 }
 
 // Joint returns what must stand between a message of this schema and whatever follows it.

@@ -36,7 +36,7 @@ func Assemble(w io.Writer, l Layout) (Assembly, error) {
 	values := l.Header
 	if l.Flat != nil {
 		a := l.Flat.assembler(w)
-		if a.given = values; l.Count != nil {
+		if a.aggregate, a.given = true, values; l.Count != nil {
 			a.Count = l.Count.Key
 		}
 		return a, nil

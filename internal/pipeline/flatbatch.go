@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"bytes"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/sheaf-engine/sheaf/internal/envelope"
 	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/xml/tree"
+	"github.com/sheaf-engine/sheaf/internal/xml/xsd"
 )
 
 // A batchCheck finds a record with a value that would be lost, as a flat file's header or trailer has the first record's.
@@ -75,9 +77,43 @@ func (b *batchCheck) check(records []message.Record, first int64) error {
 
 // checkCounts refuses a count that was copied from the first record and is not true, unless another field has been named as the count.
 func (a *flatAssembler) checkCounts() error {
-	if a.Count != "" || len(a.batch.taken) == 0 {
+	if a.Count != "" || !a.oneBatch && !a.aggregate {
 		return nil
 	}
-	copied := slices.DeleteFunc(slices.Clone(a.context), func(v message.Value) bool { return a.batch.taken[v.Property] == nil })
-	return envelope.StaleCount(copied, a.records(), a.messages)
+	copied, err := a.preservedValues()
+	if err != nil {
+		return err
+	}
+	for _, v := range a.context {
+		if a.batch.taken[v.Property] != nil {
+			copied = append(copied, v)
+		}
+	}
+	stale := envelope.StaleCount(copied, a.records(), a.messages)
+	switch {
+	case stale == nil:
+		return nil
+	case a.aggregate:
+		return fmt.Errorf("the preserved header says %s=%s but the records number %d; if that field counts them, give the aggregator that header's schema "+
+			"and count: %[1]s, and if not, promote it and add header: {%[1]s: {property: %[1]s}}", stale.Property.Key, stale.Text, a.records())
+	default:
+		return envelope.UntrueCount(stale, a.records())
+	}
+}
+
+// preservedValues returns what a preserved header copies by no property, each as one that has its field's name.
+func (a *flatAssembler) preservedValues() (copied []message.Value, err error) {
+	header, preserved := a.headerOf(a.context)
+	if preserved == nil {
+		return nil, nil
+	}
+	chosen := a.values(header, nil)
+	err = a.frame.EachField(header.Flat, preserved, func(path []tree.Name, attribute bool, value []byte) {
+		promoted := a.Header != nil && slices.ContainsFunc(header.Fields, func(f catalog.Field) bool { return f.Path.Leads(path, attribute) })
+		if _, set := chosen(path, attribute); !set && !promoted {
+			name := path[len(path)-1].Local
+			copied = append(copied, message.Value{Property: &message.Property{Key: name, Bare: name, Type: xsd.String}, Text: bytes.Clone(value)})
+		}
+	})
+	return copied, err
 }

@@ -70,10 +70,9 @@ func (a *flatAssembler) writeHead() error {
 	return a.write(a.out, text)
 }
 
-// appendHeader appends the header for a context. One that was preserved changes only where a value has been chosen.
-func (a *flatAssembler) appendHeader(text []byte, context []message.Value) (_ []byte, err error) {
-	var preserved []byte
-	header := a.Header
+// headerOf returns the schema of a context's header, which may be nil, and its XML if that was preserved.
+func (a *flatAssembler) headerOf(context []message.Value) (header *catalog.Spec, preserved []byte) {
+	header = a.Header
 	if i := message.Index(context, catalog.HeaderDocument); i >= 0 {
 		if root, err := tree.Parse(strings.NewReader(string(context[i].Text))); err == nil {
 			own, _ := a.Catalog.Lookup(root.Name, nil)
@@ -82,6 +81,12 @@ func (a *flatAssembler) appendHeader(text []byte, context []message.Value) (_ []
 			}
 		}
 	}
+	return header, preserved
+}
+
+// appendHeader appends the header for a context. One that was preserved changes only where a value has been chosen.
+func (a *flatAssembler) appendHeader(text []byte, context []message.Value) (_ []byte, err error) {
+	header, preserved := a.headerOf(context)
 	switch {
 	case header == nil || header.Flat == nil:
 		return text, nil
@@ -113,4 +118,12 @@ func (a *flatAssembler) writeTail() (err error) {
 		part()
 	}
 	return a.write(a.out, text)
+}
+
+// WithoutHeader returns the settings for what follows the header.
+func (o FlatOutput) WithoutHeader() *FlatOutput {
+	if o.Header = nil; !o.assembler(nil).hasField(o.Trailer, o.Count) {
+		o.Count = ""
+	}
+	return &o
 }

@@ -55,17 +55,18 @@ type flatAssembler struct {
 	body    io.Writer // out, or waiting if the header holds the count
 	waiting spool.Spool
 
-	begun    bool
-	charset  scan.Charset
-	given    []message.Value // outrank the first record's
-	changed  []message.Value // those of them that are not as its header had them
-	context  []message.Value
-	batch    batchCheck
-	last     *catalog.Spec // of the last record
-	messages int64
-	parts    []*flatPart
-	frame    flatfile.Writer
-	buffer   []byte
+	begun     bool
+	charset   scan.Charset
+	aggregate bool            // its records are a group's members
+	given     []message.Value // outrank the first record's
+	changed   []message.Value // those of them that are not as its header had them
+	context   []message.Value
+	batch     batchCheck
+	last      *catalog.Spec // of the last record
+	messages  int64
+	parts     []*flatPart
+	frame     flatfile.Writer
+	buffer    []byte
 }
 
 // A flatPart is one core's share of a chunk.
