@@ -25,7 +25,7 @@ send: {Out: {filter: Sheaf.Aggregator == "Pairs", file: {path: out, name: pair.x
 
 func TestAStaleCountIsNeverCopiedUnasked(t *testing.T) {
 	t.Parallel()
-	const promoted, distinguished = `name="p:FIELD"`, `distinguished="true"`
+	const promoted, renamed, distinguished = `name="p:FIELD"`, `name="p:Total"`, `distinguished="true"`
 	for _, c := range []struct {
 		field, how, of string
 		counts         bool
@@ -37,14 +37,24 @@ func TestAStaleCountIsNeverCopiedUnasked(t *testing.T) {
 		{"record_count", promoted, "xs:int", true},
 		{"RECCOUNT", distinguished, "xs:string", true},
 		{"DocAcCount", promoted, "xs:int", true},
+		{"NumberOfRecords", promoted, "xs:int", true},
+		{"REC_CNT", distinguished, "xs:int", true},
+		{"LineCount", renamed, "xs:int", true},
+		{"IncludeCount", distinguished, "xs:boolean", false},
 		{"BankAccount", promoted, "xs:int", false},
 		{"DISCOUNT", distinguished, "xs:int", false},
 	} {
 		t.Run(c.field+"/"+c.of, func(t *testing.T) {
 			a := &app{t, t.TempDir()}
+			property, value := c.field, "03"
+			if c.how == renamed {
+				property = "Total"
+			} else if c.of == "xs:boolean" {
+				value = "1"
+			}
 			write := func(name, text string) { a.must(os.WriteFile(a.path(name), []byte(text), 0o666)) }
 			write("E.xsd", strings.NewReplacer("FIELD", c.field, "TYPE", c.of).Replace(strings.Replace(countedSchema, "HOW", c.how, 1)))
-			batch := fmt.Sprintf(`<E %s="03"><R number="1"/><R number="2"/></E>`, c.field)
+			batch := fmt.Sprintf(`<E %s=%q><R number="1"/><R number="2"/></E>`, c.field, value)
 			write("batch.xml", batch)
 			write("lines", run(t, "", "split", "-s", a.path("E.xsd"), "--format", "jsonl", a.path("batch.xml")).stdout)
 			joined := run(t, "", "join", "-s", a.path("E.xsd"), a.path("lines"))
@@ -52,21 +62,40 @@ func TestAStaleCountIsNeverCopiedUnasked(t *testing.T) {
 				t.Errorf("join gave %s%s", joined.stdout, joined.stderr)
 			}
 			write("sheaf.yaml", fmt.Sprintf(countedApp, ""))
-			if checked := run(t, "", "check", a.dir); strings.Contains(checked.stderr, "add count: "+c.field) != c.counts {
+			if checked := run(t, "", "check", a.dir); strings.Contains(checked.stderr, "add count: "+property) != c.counts {
 				t.Errorf("check gave %s%s", checked.stdout, checked.stderr)
+			}
+
+			if !c.counts {
+				return
 			}
 
 			// The advice works.
 			want := c.field + `="2"`
-			if joined = run(t, "", "join", "-s", a.path("E.xsd"), "--count", c.field, a.path("lines")); !strings.Contains(joined.stdout, want) {
+			if joined = run(t, "", "join", "-s", a.path("E.xsd"), "--count", property, a.path("lines")); !strings.Contains(joined.stdout, want) {
 				t.Errorf("join --count gave %s%s", joined.stdout, joined.stderr)
 			}
-			write("sheaf.yaml", fmt.Sprintf(countedApp, ", count: "+c.field))
+			write("sheaf.yaml", fmt.Sprintf(countedApp, ", count: "+property))
 			a.drop("batch.xml", batch)
 			a.sheaf("run --once", 0)
 			if pair, err := os.ReadFile(a.path("out/pair.xml")); !strings.Contains(string(pair), want) {
 				t.Errorf("the aggregator gave %s, %v", pair, err)
 			}
 		})
+	}
+}
+
+func TestCheckWarnsOfASecondCount(t *testing.T) {
+	t.Parallel()
+	a := &app{t, t.TempDir()}
+	schema := strings.NewReplacer("HOW", `name="p:Count" xpath="/E/@Count"/><b:property name="p:RecordCount"`, "FIELD", "RecordCount",
+		`type="TYPE"/>`, `type="xs:int"/><xs:attribute name="Count" type="xs:int"/>`).Replace(countedSchema)
+	a.must(os.WriteFile(a.path("E.xsd"), []byte(schema), 0o666))
+	for settings, warns := range map[string]bool{"": true, ", header: {RecordCount: {property: RecordCount}}": false} {
+		a.must(os.WriteFile(a.path("sheaf.yaml"), fmt.Appendf(nil, countedApp, settings), 0o666))
+		checked := run(t, "", "check", a.dir)
+		if !strings.Contains(checked.stdout, "ok: ") || strings.Contains(checked.stdout, "RecordCount is copied from the first member") != warns {
+			t.Errorf("with %q, check gave %s%s", settings, checked.stdout, checked.stderr)
+		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/sheaf-engine/sheaf/internal/annotation"
+	"github.com/sheaf-engine/sheaf/internal/flatfile"
 	"github.com/sheaf-engine/sheaf/internal/testkit"
 	"github.com/sheaf-engine/sheaf/internal/xml/tree"
 )
@@ -199,7 +200,7 @@ func TestPromotionsMoveWithAChameleonInclude(t *testing.T) {
 	r := tree.Name{Space: "urn:a", Local: "R"}
 	spec, _ := c.Lookup(r, nil)
 	for i, field := range []tree.Name{{Local: "Local"}, {Space: "urn:a", Local: "Global"}} {
-		if path := spec.Fields[i].Path; !path.Leads([]tree.Name{r, field}, false) {
+		if path := spec.Fields[i].Path; !path.Leads(flatfile.Place{{Name: r, Position: 1}, {Name: field, Position: 1}}) {
 			t.Errorf("%s does not lead to %v", path.XPath(), field)
 		}
 	}

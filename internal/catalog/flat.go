@@ -105,3 +105,14 @@ func OnlyFlatBody(bodies []*Spec) (*Spec, error) {
 
 // HasXML reports whether any schema is for XML alone.
 func (c *Catalog) HasXML() bool { return len(c.flat) < len(c.Specs) }
+
+// LastPosition returns the highest position that a field's path asks for at a place's last step, or 0.
+func (s *Spec) LastPosition(place flatfile.Place) (last int) {
+	n := len(place) - 1
+	for _, f := range s.Fields {
+		if len(f.Path) > n && f.Path[n].Position > last && !f.Path[n].OfAll && f.Path[n].Matches(place[n].Name) && f.Path[:n].Leads(place[:n]) {
+			last = f.Path[n].Position
+		}
+	}
+	return last
+}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sheaf-engine/sheaf/internal/flatfile"
 	"github.com/sheaf-engine/sheaf/internal/lazy"
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
 	"github.com/sheaf-engine/sheaf/internal/xml/tree"
@@ -247,7 +248,15 @@ func (p Path) adopt(from *xsd.Schema, root *xsd.Element) {
 	}
 }
 
-// Leads reports whether the path is that of a node, which has these names from the root.
-func (p Path) Leads(names []tree.Name, attribute bool) bool {
-	return slices.EqualFunc(p, names, func(t Test, name tree.Name) bool { return t.Matches(name) }) && p[len(p)-1].Attribute == attribute
+// Leads reports whether the path is that of a place in a flat file's header or trailer.
+func (p Path) Leads(place flatfile.Place) bool {
+	return slices.EqualFunc(p, place, func(t Test, s flatfile.Step) bool {
+		position, wanted := s.Position, max(t.Position, 1)
+		if t.OfAll && s.Among > 0 {
+			position = s.Among
+		} else if t.OfAll {
+			wanted = 1
+		}
+		return t.Matches(s.Name) && t.Attribute == s.Attribute && position == wanted
+	})
 }

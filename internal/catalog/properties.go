@@ -41,7 +41,7 @@ func newPropertyTable(set *xsd.Set) *propertyTable {
 func (t *propertyTable) entry(name tree.Name, valueType *xsd.Builtin, names ...string) *message.Property {
 	e := t.byName[name]
 	if e == nil {
-		e = &propertyEntry{message.Property{Name: name, Bare: names[0], Type: valueType}, names}
+		e = &propertyEntry{message.Property{Name: name, Type: valueType}, names}
 		t.byName[name], t.entries = e, append(t.entries, e)
 	}
 	if e.Type != valueType {

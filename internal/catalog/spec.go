@@ -204,8 +204,10 @@ func (b *builder) field(s *Spec, src xsd.Source) {
 			f.Default, nodeType = d.Element.Default, d.Element.Type.Value()
 		}
 	}
+	counts := message.LooksLikeCount(path[len(path)-1].Name.Local, nodeType)
 	if isDistinguished(src) {
 		f.Property = b.properties.distinguished(xpath, path)
+		f.Property.MayCount = counts
 		s.Fields = append(s.Fields, f)
 	}
 	if qname := src.Node.Attr("name"); qname != "" {
@@ -213,6 +215,7 @@ func (b *builder) field(s *Spec, src xsd.Source) {
 			s.Err = err
 			return
 		}
+		f.Property.MayCount = f.Property.MayCount || counts || message.LooksLikeCount(f.Property.Name.Local, f.Property.Type)
 		s.Fields = append(s.Fields, f)
 	}
 }

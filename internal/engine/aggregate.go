@@ -112,7 +112,9 @@ func (c *compiler) layout(a *aggregator) {
 	named := slices.IndexFunc(fields, func(p *message.Property) bool { return strings.EqualFold(p.Key, "Count") })
 	switch {
 	case a.Count != "" && a.flat != nil && c.Catalog.Property(a.Count) == nil:
-		a.flat.Count = a.Count // a field's own name
+		if a.flat.Count = a.Count; a.flat.Header != nil && !a.flat.Has(a.Count) { // a field's own name
+			c.fail(&a.Place, "count", "expected %s to be a field of the header or trailer, or a property that one of them promotes; correct the name", a.Count)
+		}
 	case a.Count != "":
 		a.count = c.property(&a.Place, "count", a.Count)
 		needField("count", a.count)
@@ -124,8 +126,8 @@ func (c *compiler) layout(a *aggregator) {
 	if a.count != nil && a.sets(a.count) {
 		c.fail(&a.Place, "header", "%s takes the number of members; remove it here", a.count.Key)
 	}
-	for _, p := range fields { // one that counted the records of an input would go out untrue
-		if a.count == nil && a.Count == "" && p.LooksLikeCount() && !a.sets(p) && !slices.Contains(a.correlate, p) {
+	for p := range a.copiedCounts {
+		if a.count == nil && a.Count == "" {
 			c.fail(&a.Place, "", "if %s counts the records, add count: %[1]s; if it is the first member's, add header: {%[1]s: {property: %[1]s}}", p.Key)
 		}
 	}
@@ -136,8 +138,25 @@ func (c *compiler) layout(a *aggregator) {
 	}
 }
 
-// checkHeader warns of fields that would go out empty whatever the members hold.
+// copiedCounts yields what looks like a count and comes unasked from the first member. One that counted an input's records would go out untrue.
+func (a *aggregator) copiedCounts(yield func(*message.Property) bool) {
+	for _, p := range a.envelope.Properties {
+		if p.MayCount && p != a.count && !a.sets(p) && !slices.Contains(a.correlate, p) && !yield(p) {
+			return
+		}
+	}
+}
+
+// checkHeader warns of a second count, and of fields that would go out empty whatever the members hold.
 func (a *aggregator) checkHeader(locations []*location, warn warner) {
+	for p := range a.copiedCounts {
+		warn(&a.Place, "", "%s is copied from the first member; if it counts the records too, promote both fields as the property that count names, "+
+			"and if not, add header: {%[1]s: {property: %[1]s}}", p.Key)
+	}
+	key := "envelope"
+	if a.flat != nil {
+		key = "flat_file"
+	}
 	var all []message.Value
 	for _, p := range a.envelope.Properties {
 		all = append(all, message.Value{Property: p, Text: []byte("1")})
@@ -149,7 +168,7 @@ func (a *aggregator) checkHeader(locations []*location, warn warner) {
 	if trial, err := pipeline.Assemble(io.Discard, layout); err == nil {
 		warnings, _ := trial.Close() // a failure may be down to the values above
 		for _, warning := range warnings {
-			warn(&a.Place, "envelope", "%s", warning)
+			warn(&a.Place, key, "%s", warning)
 		}
 	}
 }

@@ -92,7 +92,7 @@ func (a *Assembler) checkCounts() error {
 func StaleCount(copied []message.Value, records, groups int64) (stale *message.Value) {
 	for i, v := range slices.Backward(copied) {
 		n, notNumber := strconv.ParseFloat(strings.TrimSpace(string(v.Text)), 64)
-		if notNumber != nil || !v.Property.LooksLikeCount() {
+		if notNumber != nil || !v.Property.MayCount {
 			continue
 		}
 		if n == float64(records) || n == float64(groups) && n > 0 {

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
-	"github.com/sheaf-engine/sheaf/internal/xml/tree"
 )
 
 // A Writer turns XML records into flat text, as UTF-8, for one goroutine.
@@ -60,7 +59,7 @@ func (w *Writer) AppendFrame(dst []byte, s *Schema, values Values) ([]byte, erro
 		return dst, err
 	}
 	w.list, w.text = w.list[:0], w.text[:0]
-	w.fill(w.root, nil, values)
+	w.fill(w.root, nil, 1, values)
 	return w.write(dst)
 }
 
@@ -73,18 +72,18 @@ func (w *Writer) AppendPreserved(dst []byte, s *Schema, xml []byte, values Value
 	}
 	read := w.list
 	w.list = make([]item, 0, len(read))
-	w.revise(read, 0, nil, values)
+	w.revise(read, 0, Place{}.then(w.root, 1, 1), values, values.besides(read))
 	return w.write(dst)
 }
 
 // EachField visits the fields of a header's XML, but for those that may repeat.
-func (w *Writer) EachField(s *Schema, xml []byte, visit func(path []tree.Name, attribute bool, value []byte)) error {
+func (w *Writer) EachField(s *Schema, xml []byte, visit func(place Place, value []byte)) error {
 	if err := w.use(s, variant{}); err != nil {
 		return err
 	} else if err := w.read(w.root, xml); err != nil {
 		return err
 	}
-	w.eachField(0, nil, visit)
+	w.eachField(0, Place{}.then(w.root, 1, 1), visit)
 	return nil
 }
 

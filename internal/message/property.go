@@ -2,6 +2,7 @@ package message
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,10 +19,10 @@ const DistinguishedNamespace = "http://schemas.microsoft.com/BizTalk/2003/btsDis
 type Property struct {
 	Name tree.Name
 	// Key is the short name that people use, which is unique in its catalog.
-	Key string
-	// Bare is the name that a schema gives it, with no prefix or path, which others may share.
-	Bare string
+	Key  string
 	Type *xsd.Builtin
+	// MayCount is set if it, or a field that feeds it, looks like a count.
+	MayCount bool
 
 	read func(dst []byte, m *Message) []byte // of a system property; appends nothing if there is no value
 }
@@ -30,12 +31,20 @@ type Property struct {
 func (p *Property) Distinguished() bool { return p.Name.Space == DistinguishedNamespace }
 
 // LooksLikeCount reports whether a header's field may say how many records follow, and so would go out untrue if it were copied.
-// It may well be text, as every distinguished field is.
-func (p *Property) LooksLikeCount() bool {
-	ends := func(word string) bool { return strings.HasSuffix(strings.ToLower(p.Bare), word) }
-	return p.Type.Family != xsd.Boolean && p.Type.Family != xsd.Temporal &&
-		(strings.HasSuffix(p.Bare, "Count") || ends("count") && !ends("account") && !ends("discount"))
+// It may well be text.
+func LooksLikeCount(name string, of *xsd.Builtin) bool {
+	if of.Family == xsd.Boolean || of.Family == xsd.Temporal {
+		return false
+	}
+	plain := strings.ToLower(separators.Replace(name))
+	ends := func(words ...string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return strings.HasSuffix(plain, word) })
+	}
+	return strings.HasSuffix(name, "Count") || ends("count") && !ends("account", "discount") ||
+		ends("recordcnt", "reccnt", "rowcnt", "ofrecords", "ofrows", "numrecords", "numrecs", "numrows", "totalrecords", "totalrows")
 }
+
+var separators = strings.NewReplacer("_", "", "-", "", ".", "")
 
 // Check refuses normalised text that is not a value of the property's type.
 func (p *Property) Check(text []byte) error {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/sheaf-engine/sheaf/internal/catalog"
 	"github.com/sheaf-engine/sheaf/internal/envelope"
+	"github.com/sheaf-engine/sheaf/internal/flatfile"
 	"github.com/sheaf-engine/sheaf/internal/message"
-	"github.com/sheaf-engine/sheaf/internal/xml/tree"
 	"github.com/sheaf-engine/sheaf/internal/xml/xsd"
 )
 
@@ -50,13 +50,17 @@ func (a *flatAssembler) sameHeader(context []message.Value) bool {
 
 // isChosen reports whether a field of a frame is given a value, by its own name or that of any property that it feeds.
 func (a *flatAssembler) isChosen(frame *catalog.Spec, field catalog.Path) bool {
-	path := make([]tree.Name, len(field))
+	place := make(flatfile.Place, len(field))
 	for i, t := range field {
-		path[i] = t.Name
+		if place[i] = (flatfile.Step{Name: t.Name, Attribute: t.Attribute, Position: 1}); !t.OfAll {
+			place[i].Position = max(t.Position, 1)
+		}
 	}
-	return slices.ContainsFunc(append(slices.Collect(maps.Keys(a.Set)), a.Count), func(name string) bool {
-		return name != "" && a.names(name, frame, path, field[len(field)-1].Attribute)
-	})
+	return a.chooses(frame, place)
+}
+
+func (a *flatAssembler) chooses(frame *catalog.Spec, place flatfile.Place) bool {
+	return slices.ContainsFunc(append(slices.Collect(maps.Keys(a.Set)), a.Count), func(name string) bool { return name != "" && a.names(name, frame, place) })
 }
 
 // check is given the position of the first of the records.
@@ -75,9 +79,9 @@ func (b *batchCheck) check(records []message.Record, first int64) error {
 	return nil
 }
 
-// checkCounts refuses a count that was copied from the first record and is not true, unless another field has been named as the count.
+// checkCounts refuses a count that was copied from the first record and is not true.
 func (a *flatAssembler) checkCounts() error {
-	if a.Count != "" || !a.oneBatch && !a.aggregate {
+	if !a.oneBatch && !a.aggregate {
 		return nil
 	}
 	copied, err := a.preservedValues()
@@ -101,18 +105,19 @@ func (a *flatAssembler) checkCounts() error {
 	}
 }
 
-// preservedValues returns what a preserved header copies by no property, each as one that has its field's name.
+// preservedValues returns what a preserved header copies by no property that is checked, each as one that has its field's name.
 func (a *flatAssembler) preservedValues() (copied []message.Value, err error) {
 	header, preserved := a.headerOf(a.context)
 	if preserved == nil {
 		return nil, nil
 	}
-	chosen := a.values(header, nil)
-	err = a.frame.EachField(header.Flat, preserved, func(path []tree.Name, attribute bool, value []byte) {
-		promoted := a.Header != nil && slices.ContainsFunc(header.Fields, func(f catalog.Field) bool { return f.Path.Leads(path, attribute) })
-		if _, set := chosen(path, attribute); !set && !promoted {
-			name := path[len(path)-1].Local
-			copied = append(copied, message.Value{Property: &message.Property{Key: name, Bare: name, Type: xsd.String}, Text: bytes.Clone(value)})
+	err = a.frame.EachField(header.Flat, preserved, func(place flatfile.Place, value []byte) {
+		checked := slices.ContainsFunc(header.Fields, func(f catalog.Field) bool {
+			return f.Path.Leads(place) && (a.oneBatch || message.Index(a.given, f.Property) >= 0)
+		})
+		if name := place[len(place)-1].Name.Local; !checked && !a.chooses(header, place) {
+			p := &message.Property{Key: name, MayCount: message.LooksLikeCount(name, xsd.String)}
+			copied = append(copied, message.Value{Property: p, Text: bytes.Clone(value)})
 		}
 	})
 	return copied, err

@@ -15,40 +15,46 @@ import (
 )
 
 // names reports whether a name is that of a field of a frame, or of a property that it promotes.
-func (a *flatAssembler) names(name string, frame *catalog.Spec, path []tree.Name, attribute bool) bool {
-	return name == path[len(path)-1].Local || slices.ContainsFunc(frame.Fields, func(f catalog.Field) bool {
-		return f.Property == a.Catalog.Property(name) && f.Path.Leads(path, attribute)
+func (o *FlatOutput) names(name string, frame *catalog.Spec, place flatfile.Place) bool {
+	return place.Named(name) || slices.ContainsFunc(frame.Fields, func(f catalog.Field) bool {
+		return f.Property == o.Catalog.Property(name) && f.Path.Leads(place)
 	})
 }
 
-func (a *flatAssembler) hasField(frame *catalog.Spec, name string) (has bool) {
+// Has reports whether the header or the trailer has a field for a name.
+func (o *FlatOutput) Has(name string) bool {
+	return o.hasField(o.Header, name) || o.hasField(o.Trailer, name)
+}
+
+func (o *FlatOutput) hasField(frame *catalog.Spec, name string) (has bool) {
 	if frame != nil && name != "" {
-		_, _ = new(flatfile.Writer).AppendFrame(nil, frame.Flat, func(path []tree.Name, attribute bool) ([]byte, bool) { // it is only the asking that counts
-			has = has || a.names(name, frame, path, attribute)
+		ask := func(place flatfile.Place) ([]byte, bool) {
+			has = has || o.names(name, frame, place)
 			return nil, false
-		})
+		}
+		_, _ = new(flatfile.Writer).AppendFrame(nil, frame.Flat, flatfile.Values{At: ask, Last: frame.LastPosition}) // it is only the asking that counts
 	}
 	return has
 }
 
 // values gives a frame's fields the count, what is set, and otherwise what the context has.
 func (a *flatAssembler) values(frame *catalog.Spec, context []message.Value) flatfile.Values {
-	return func(path []tree.Name, attribute bool) ([]byte, bool) {
-		if a.names(a.Count, frame, path, attribute) {
+	return flatfile.Values{Last: frame.LastPosition, At: func(place flatfile.Place) ([]byte, bool) {
+		if a.names(a.Count, frame, place) {
 			return strconv.AppendInt(nil, a.records(), 10), true
 		}
 		for name, value := range a.Set {
-			if a.names(name, frame, path, attribute) {
+			if a.names(name, frame, place) {
 				return []byte(value), true
 			}
 		}
 		for _, f := range frame.Fields {
-			if i := message.Index(context, f.Property); i >= 0 && f.Path.Leads(path, attribute) {
+			if i := message.Index(context, f.Property); i >= 0 && f.Path.Leads(place) {
 				return context[i].Text, true
 			}
 		}
 		return nil, false
-	}
+	}}
 }
 
 // unlike returns the values that an envelope does not have.
@@ -122,7 +128,7 @@ func (a *flatAssembler) writeTail() (err error) {
 
 // WithoutHeader returns the settings for what follows the header.
 func (o FlatOutput) WithoutHeader() *FlatOutput {
-	if o.Header = nil; !o.assembler(nil).hasField(o.Trailer, o.Count) {
+	if o.Header = nil; !o.Has(o.Count) {
 		o.Count = ""
 	}
 	return &o

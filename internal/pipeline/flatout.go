@@ -115,6 +115,11 @@ func (a *flatAssembler) begin(first *message.Record, body *catalog.Spec) (err er
 	for i := range a.context {
 		a.context[i].Text = slices.Clone(a.context[i].Text)
 	}
+	if a.Header == nil {
+		if own, preserved := a.headerOf(a.context); preserved != nil {
+			a.Header = own
+		}
+	}
 	if a.Charset != nil {
 		a.charset = *a.Charset
 	} else if a.charset, err = (&flatfile.Options{Header: schemaOf(a.Header), Body: schemaOf(cmp.Or(body, a.Trailer))}).CodePage(); err != nil {
@@ -127,7 +132,7 @@ func (a *flatAssembler) begin(first *message.Record, body *catalog.Spec) (err er
 		return a.writeHead()
 	}
 	for _, name := range append(slices.Sorted(maps.Keys(a.Set)), a.Count) {
-		if name != "" && !a.hasField(a.Header, name) && !a.hasField(a.Trailer, name) {
+		if name != "" && !a.Has(name) {
 			return fmt.Errorf("expected %s to be a field of the header or trailer, or a property that one of them promotes; "+
 				"correct the name, or give their schemas", name)
 		}
@@ -255,8 +260,8 @@ func (a *flatAssembler) Close() (warnings []string, err error) {
 			body, a.Header = bodies[0], cmp.Or(a.Header, bodies[0].Header)
 		}
 		err = a.begin(nil, body)
-	} else {
-		err = a.checkCounts()
+	} else if err = a.checkCounts(); err != nil && a.Count != "" { // the field that counts the records has been named, and is another
+		warnings, err = append(warnings, err.Error()), nil
 	}
 	if err == nil && a.body != a.out {
 		if err = a.writeHead(); err == nil {
