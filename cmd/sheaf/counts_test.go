@@ -66,8 +66,8 @@ func TestAStaleCountIsNeverCopiedUnasked(t *testing.T) {
 				t.Errorf("check gave %s%s", checked.stdout, checked.stderr)
 			}
 
-			if !c.counts {
-				return
+			if c.of == "xs:boolean" {
+				return // it cannot hold a count
 			}
 
 			// The advice works.

@@ -112,8 +112,8 @@ func (c *compiler) layout(a *aggregator) {
 	named := slices.IndexFunc(fields, func(p *message.Property) bool { return strings.EqualFold(p.Key, "Count") })
 	switch {
 	case a.Count != "" && a.flat != nil && c.Catalog.Property(a.Count) == nil:
-		if a.flat.Count = a.Count; a.flat.Header != nil && !a.flat.Has(a.Count) { // a field's own name
-			c.fail(&a.Place, "count", "expected %s to be a field of the header or trailer, or a property that one of them promotes; correct the name", a.Count)
+		if a.flat.Count = a.Count; a.flat.Header != nil { // a field's own name; with no header, the members may bring one
+			c.check(&a.Place, "count", a.flat.CheckField(a.Count))
 		}
 	case a.Count != "":
 		a.count = c.property(&a.Place, "count", a.Count)

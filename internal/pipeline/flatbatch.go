@@ -43,8 +43,8 @@ func (a *flatAssembler) newBatchCheck(body *catalog.Spec) batchCheck {
 }
 
 func (a *flatAssembler) sameHeader(context []message.Value) bool {
-	first, _ := a.appendHeader(nil, a.context) // writeHead reports a failure
-	other, err := a.appendHeader(nil, context)
+	first, _ := a.appendHeader(nil, a.head) // writeHead reports a failure
+	other, err := a.appendHeader(nil, a.headOf(context))
 	return err == nil && bytes.Equal(first, other)
 }
 
@@ -107,7 +107,7 @@ func (a *flatAssembler) checkCounts() error {
 
 // preservedValues returns what a preserved header copies by no property that is checked, each as one that has its field's name.
 func (a *flatAssembler) preservedValues() (copied []message.Value, err error) {
-	header, preserved := a.headerOf(a.context)
+	header, preserved := a.head.spec, a.head.preserved
 	if preserved == nil {
 		return nil, nil
 	}

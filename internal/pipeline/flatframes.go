@@ -21,9 +21,13 @@ func (o *FlatOutput) names(name string, frame *catalog.Spec, place flatfile.Plac
 	})
 }
 
-// Has reports whether the header or the trailer has a field for a name.
-func (o *FlatOutput) Has(name string) bool {
-	return o.hasField(o.Header, name) || o.hasField(o.Trailer, name)
+// CheckField refuses a name that neither the header nor the trailer has a field for.
+func (o *FlatOutput) CheckField(name string) error {
+	if name == "" || o.hasField(o.Header, name) || o.hasField(o.Trailer, name) {
+		return nil
+	}
+	return fmt.Errorf("expected %s to be a field of the header or trailer, or a property that one of them promotes; "+
+		"correct the name, or give their schemas", name)
 }
 
 func (o *FlatOutput) hasField(frame *catalog.Spec, name string) (has bool) {
@@ -69,39 +73,44 @@ func (a *flatAssembler) writeHead() error {
 	if a.BOM && a.charset.Unicode() {
 		text = append(text, "\uFEFF"...)
 	}
-	text, err := a.appendHeader(text, a.context)
+	text, err := a.appendHeader(text, a.head)
 	if err != nil {
 		return fmt.Errorf("in the header, %w", err)
 	}
 	return a.write(a.out, text)
 }
 
-// headerOf returns the schema of a context's header, which may be nil, and its XML if that was preserved.
-func (a *flatAssembler) headerOf(context []message.Value) (header *catalog.Spec, preserved []byte) {
-	header = a.Header
+// A flatHead is what a record's context makes of the header.
+type flatHead struct {
+	spec      *catalog.Spec // may be nil
+	context   []message.Value
+	preserved []byte // its XML, if the context has that
+}
+
+func (a *flatAssembler) headOf(context []message.Value) flatHead {
+	h := flatHead{spec: a.Header, context: context}
 	if i := message.Index(context, catalog.HeaderDocument); i >= 0 {
 		if root, err := tree.Parse(strings.NewReader(string(context[i].Text))); err == nil {
 			own, _ := a.Catalog.Lookup(root.Name, nil)
-			if header = cmp.Or(header, own); header != nil && header.Flat != nil && header.Element.Name == root.Name {
-				preserved = context[i].Text
+			if h.spec = cmp.Or(h.spec, own); h.spec != nil && h.spec.Flat != nil && h.spec.Element.Name == root.Name {
+				h.preserved = context[i].Text
 			}
 		}
 	}
-	return header, preserved
+	return h
 }
 
-// appendHeader appends the header for a context. One that was preserved changes only where a value has been chosen.
-func (a *flatAssembler) appendHeader(text []byte, context []message.Value) (_ []byte, err error) {
-	header, preserved := a.headerOf(context)
+// appendHeader changes one that was preserved only where a value has been chosen.
+func (a *flatAssembler) appendHeader(text []byte, h flatHead) (_ []byte, err error) {
 	switch {
-	case header == nil || header.Flat == nil:
+	case h.spec == nil || h.spec.Flat == nil:
 		return text, nil
-	case preserved != nil:
-		text, err = a.frame.AppendPreserved(text, header.Flat, preserved, a.values(header, a.changed))
+	case h.preserved != nil:
+		text, err = a.frame.AppendPreserved(text, h.spec.Flat, h.preserved, a.values(h.spec, a.changed))
 	default:
-		text, err = a.frame.AppendFrame(text, header.Flat, a.values(header, context))
+		text, err = a.frame.AppendFrame(text, h.spec.Flat, a.values(h.spec, h.context))
 	}
-	joint, _ := header.Flat.Joint() // a line break will do
+	joint, _ := h.spec.Flat.Joint() // a line break will do
 	return append(text, joint...), err
 }
 
@@ -128,7 +137,7 @@ func (a *flatAssembler) writeTail() (err error) {
 
 // WithoutHeader returns the settings for what follows the header.
 func (o FlatOutput) WithoutHeader() *FlatOutput {
-	if o.Header = nil; !o.Has(o.Count) {
+	if o.Header = nil; !o.hasField(o.Trailer, o.Count) {
 		o.Count = ""
 	}
 	return &o

@@ -61,6 +61,7 @@ type flatAssembler struct {
 	given     []message.Value // outrank the first record's
 	changed   []message.Value // those of them that are not as its header had them
 	context   []message.Value
+	head      flatHead // of that context
 	batch     batchCheck
 	last      *catalog.Spec // of the last record
 	messages  int64
@@ -115,10 +116,8 @@ func (a *flatAssembler) begin(first *message.Record, body *catalog.Spec) (err er
 	for i := range a.context {
 		a.context[i].Text = slices.Clone(a.context[i].Text)
 	}
-	if a.Header == nil {
-		if own, preserved := a.headerOf(a.context); preserved != nil {
-			a.Header = own
-		}
+	if a.head = a.headOf(a.context); a.head.preserved != nil {
+		a.Header = a.head.spec
 	}
 	if a.Charset != nil {
 		a.charset = *a.Charset
@@ -132,9 +131,8 @@ func (a *flatAssembler) begin(first *message.Record, body *catalog.Spec) (err er
 		return a.writeHead()
 	}
 	for _, name := range append(slices.Sorted(maps.Keys(a.Set)), a.Count) {
-		if name != "" && !a.Has(name) {
-			return fmt.Errorf("expected %s to be a field of the header or trailer, or a property that one of them promotes; "+
-				"correct the name, or give their schemas", name)
+		if err := a.CheckField(name); err != nil {
+			return err
 		}
 	}
 	if a.hasField(a.Header, a.Count) {
