@@ -85,16 +85,29 @@ func TestAStaleCountIsNeverCopiedUnasked(t *testing.T) {
 	}
 }
 
-func TestCheckWarnsOfASecondCount(t *testing.T) {
+func TestOneFieldIsOneCountWhateverItFeeds(t *testing.T) {
+	t.Parallel()
+	a := &app{t, t.TempDir()}
+	schema := strings.NewReplacer("HOW", `name="p:Total" distinguished="true"`, "FIELD", "RecordCount", "TYPE", "xs:int").Replace(countedSchema)
+	a.must(os.WriteFile(a.path("E.xsd"), []byte(schema), 0o666))
+	for _, settings := range []string{", count: Total", ", count: RecordCount", ", header: {Total: {property: Total}}"} {
+		a.must(os.WriteFile(a.path("sheaf.yaml"), fmt.Appendf(nil, countedApp, settings), 0o666))
+		if checked := run(t, "", "check", a.dir); checked.status != 0 {
+			t.Errorf("with %q, check gave %s%s", settings, checked.stdout, checked.stderr)
+		}
+	}
+}
+
+func TestCheckRefusesASecondCount(t *testing.T) {
 	t.Parallel()
 	a := &app{t, t.TempDir()}
 	schema := strings.NewReplacer("HOW", `name="p:Count" xpath="/E/@Count"/><b:property name="p:RecordCount"`, "FIELD", "RecordCount",
 		`type="TYPE"/>`, `type="xs:int"/><xs:attribute name="Count" type="xs:int"/>`).Replace(countedSchema)
 	a.must(os.WriteFile(a.path("E.xsd"), []byte(schema), 0o666))
-	for settings, warns := range map[string]bool{"": true, ", header: {RecordCount: {property: RecordCount}}": false} {
+	for settings, refused := range map[string]bool{"": true, ", count: Count": true, ", header: {RecordCount: {property: RecordCount}}": false} {
 		a.must(os.WriteFile(a.path("sheaf.yaml"), fmt.Appendf(nil, countedApp, settings), 0o666))
 		checked := run(t, "", "check", a.dir)
-		if !strings.Contains(checked.stdout, "ok: ") || strings.Contains(checked.stdout, "RecordCount is copied from the first member") != warns {
+		if strings.Contains(checked.stdout, "ok: ") == refused || strings.Contains(checked.stderr, "add header: {RecordCount: ") != refused {
 			t.Errorf("with %q, check gave %s%s", settings, checked.stdout, checked.stderr)
 		}
 	}

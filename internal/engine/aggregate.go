@@ -126,11 +126,10 @@ func (c *compiler) layout(a *aggregator) {
 	if a.count != nil && a.sets(a.count) {
 		c.fail(&a.Place, "header", "%s takes the number of members; remove it here", a.count.Key)
 	}
-	for p := range a.copiedCounts {
-		if a.count == nil && a.Count == "" {
-			c.fail(&a.Place, "", "if %s counts the records, add count: %[1]s; if it is the first member's, add header: {%[1]s: {property: %[1]s}}", p.Key)
-		}
+	if a.count != nil && a.flat != nil {
+		a.flat.Count = a.count.Key
 	}
+	c.refuseCopiedCounts(a)
 	trial, err := pipeline.Assemble(io.Discard, a.layoutOf(nil, 1))
 	if c.check(&a.Place, "envelope", err); err == nil {
 		_, a.verbatim = trial.(*envelope.Wrapper)
@@ -138,21 +137,43 @@ func (c *compiler) layout(a *aggregator) {
 	}
 }
 
-// copiedCounts yields what looks like a count and comes unasked from the first member. One that counted an input's records would go out untrue.
-func (a *aggregator) copiedCounts(yield func(*message.Property) bool) {
-	for _, p := range a.envelope.Properties {
-		if p.MayCount && p != a.count && !a.sets(p) && !slices.Contains(a.correlate, p) && !yield(p) {
-			return
+// refuseCopiedCounts is for what looks like a count and comes unasked from the first member. One that counted an input's records would go out untrue.
+func (c *compiler) refuseCopiedCounts(a *aggregator) {
+	frames := []*catalog.Spec{a.envelope}
+	if a.flat != nil {
+		frames = []*catalog.Spec{a.flat.Header, a.flat.Trailer}
+	}
+	for _, frame := range frames {
+		if frame == nil {
+			continue
 		}
+		i := slices.IndexFunc(frame.Fields, func(f catalog.Field) bool { return f.Property.MayCount && a.copies(frame, f) })
+		if i < 0 {
+			continue
+		}
+		key := frame.Fields[i].Property.Key
+		advice := "add count: " + key
+		if a.count != nil || a.Count != "" {
+			advice = "promote both fields that do as one property, and name that in count"
+		}
+		c.fail(&a.Place, "", "if %s counts the records, %s; if it is the first member's, add header: {%[1]s: {property: %[1]s}}", key, advice)
+		return
 	}
 }
 
-// checkHeader warns of a second count, and of fields that would go out empty whatever the members hold.
-func (a *aggregator) checkHeader(locations []*location, warn warner) {
-	for p := range a.copiedCounts {
-		warn(&a.Place, "", "%s is copied from the first member; if it counts the records too, promote both fields as the property that count names, "+
-			"and if not, add header: {%[1]s: {property: %[1]s}}", p.Key)
+// copies reports whether nothing says what goes in a field, by its own name or that of any property that it feeds.
+func (a *aggregator) copies(frame *catalog.Spec, field catalog.Field) bool {
+	if field.Default != nil && field.Default.Fixed || a.flat != nil && a.flat.Chooses(frame, field.Path) {
+		return false
 	}
+	return !slices.ContainsFunc(frame.Fields, func(f catalog.Field) bool {
+		p := f.Property
+		return slices.Equal(f.Path, field.Path) && (p == a.count || p == a.expected || a.sets(p) || slices.Contains(a.correlate, p))
+	})
+}
+
+// checkHeader warns of fields that would go out empty whatever the members hold.
+func (a *aggregator) checkHeader(locations []*location, warn warner) {
 	key := "envelope"
 	if a.flat != nil {
 		key = "flat_file"
@@ -163,7 +184,7 @@ func (a *aggregator) checkHeader(locations []*location, warn warner) {
 	}
 	layout := a.layoutOf(all, 1)
 	if a.flat != nil && slices.ContainsFunc(locations, func(l *location) bool { return l.options.Flat.PreserveHeader && l.options.Flat.Header == a.flat.Header }) {
-		layout.Flat, layout.Count = a.flat.WithoutHeader(), nil // the members bring theirs
+		layout.Flat = a.flat.WithoutHeader() // the members bring theirs
 	}
 	if trial, err := pipeline.Assemble(io.Discard, layout); err == nil {
 		warnings, _ := trial.Close() // a failure may be down to the values above

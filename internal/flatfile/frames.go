@@ -1,9 +1,11 @@
 package flatfile
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/sheaf-engine/sheaf/internal/xml/tree"
+	"github.com/sheaf-engine/sheaf/internal/xml/xsd"
 )
 
 // A Step is one element or attribute on the way from a header's or a trailer's root to a field.
@@ -137,13 +139,22 @@ func (t *items) revise(read []item, at int, place Place, values, lacking Values)
 	t.finish(self)
 }
 
-func (t *items) eachField(at int, place Place, visit func(Place, []byte)) {
+// A HeadField is one that a header has.
+type HeadField struct {
+	Place Place
+	Type  *xsd.Builtin
+	Value []byte
+	// Repeats is set if it may, or a record around it.
+	Repeats bool
+}
+
+// Name returns the field's own name.
+func (f HeadField) Name() string { return f.Place[len(f.Place)-1].Name.Local }
+
+func (t *items) appendFields(dst []HeadField, at int, place Place, repeats bool) []HeadField {
 	if it := &t.list[at]; it.kind == field {
-		visit(place, t.text[it.from:it.to])
+		return append(dst, HeadField{slices.Clone(place), it.valueType, bytes.Clone(t.text[it.from:it.to]), repeats})
 	}
-	eachChild(t.list, at, place, func(i int, place Place) {
-		if t.list[i].max == 1 {
-			t.eachField(i, place, visit)
-		}
-	})
+	eachChild(t.list, at, place, func(i int, place Place) { dst = t.appendFields(dst, i, place, repeats || t.list[i].max != 1) })
+	return dst
 }

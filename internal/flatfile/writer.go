@@ -76,15 +76,14 @@ func (w *Writer) AppendPreserved(dst []byte, s *Schema, xml []byte, values Value
 	return w.write(dst)
 }
 
-// EachField visits the fields of a header's XML, but for those that may repeat.
-func (w *Writer) EachField(s *Schema, xml []byte, visit func(place Place, value []byte)) error {
+// Fields returns those of a header's XML, in order.
+func (w *Writer) Fields(s *Schema, xml []byte) ([]HeadField, error) {
 	if err := w.use(s, variant{}); err != nil {
-		return err
+		return nil, err
 	} else if err := w.read(w.root, xml); err != nil {
-		return err
+		return nil, err
 	}
-	w.eachField(0, Place{}.then(w.root, 1, 1), visit)
-	return nil
+	return w.appendFields(nil, 0, Place{}.then(w.root, 1, 1), false), nil
 }
 
 // Joint returns what must stand between a message of this schema and whatever follows it.
@@ -160,7 +159,7 @@ func (w *Writer) record(n *node, index int) {
 	}
 	l := line{node: n, next: first, end: len(w.queue), kept: len(w.out)}
 	if w.sequence(&l, n.children); l.next < l.end {
-		w.refuse(w.list[w.queue[l.next]].node, "the record has more of these than the schema has room for; remove some, or raise maxOccurs")
+		w.refuseSurplus(w.list[w.queue[l.next]].node, l.previous)
 	}
 	if w.queue = w.queue[:first]; n.dropsTrailing {
 		w.trim(&l)
@@ -168,6 +167,17 @@ func (w *Writer) record(n *node, index int) {
 	if n.tag != nil && n.positional {
 		w.placeTag(n, start)
 	}
+}
+
+// refuseSurplus is for a child that has no place after the last one written, which may be nil.
+func (w *Writer) refuseSurplus(n, last *node) {
+	for branch := n; branch.group != nil; branch = branch.group {
+		isLast := func(c *node) bool { return c == last }
+		if g := branch.group; g.kind == choice && g.any(isLast) && !branch.any(isLast) {
+			w.refuse(n, "expected only one branch of its xs:choice but found %s too; leave one of them out", last.name.Local)
+		}
+	}
+	w.refuse(n, "the record has more of these than the schema has room for; remove some, or raise maxOccurs")
 }
 
 // holds reports whether a line's next child is n, or one of its members.

@@ -26,7 +26,7 @@ type Layout struct {
 	Flat *FlatOutput
 	// Header holds the values for its fields.
 	Header []message.Value
-	// Count, unless nil, takes Records, which is how many will be added, so that none of an envelope's has to wait.
+	// Count, unless nil, takes Records in an envelope, so that none of them has to wait. A flat file has its own.
 	Count   *message.Property
 	Records int64
 }
@@ -36,9 +36,7 @@ func Assemble(w io.Writer, l Layout) (Assembly, error) {
 	values := l.Header
 	if l.Flat != nil {
 		a := l.Flat.assembler(w)
-		if a.aggregate, a.given = true, values; l.Count != nil {
-			a.Count = l.Count.Key
-		}
+		a.aggregate, a.given = true, values
 		return a, nil
 	}
 	if l.Count != nil {

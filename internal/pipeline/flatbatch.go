@@ -3,22 +3,20 @@ package pipeline
 import (
 	"bytes"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/sheaf-engine/sheaf/internal/catalog"
 	"github.com/sheaf-engine/sheaf/internal/envelope"
 	"github.com/sheaf-engine/sheaf/internal/flatfile"
 	"github.com/sheaf-engine/sheaf/internal/message"
-	"github.com/sheaf-engine/sheaf/internal/xml/xsd"
 )
 
 // A batchCheck finds a record with a value that would be lost, as a flat file's header or trailer has the first record's.
 type batchCheck struct {
 	taken   map[*message.Property][]byte
 	context []message.Value
-	// sameHeader reports whether a context's preserved header would be written as the first record's is.
-	sameHeader func(context []message.Value) bool
+	// otherHeader is flatAssembler's.
+	otherHeader func(context []message.Value, preserved *message.Value) *message.Value
 }
 
 // newBatchCheck follows begin. It passes over fields that are given a value, and properties that the body holds itself.
@@ -26,7 +24,7 @@ func (a *flatAssembler) newBatchCheck(body *catalog.Spec) batchCheck {
 	taken := map[*message.Property][]byte{catalog.HeaderDocument: nil}
 	for _, frame := range []*catalog.Spec{a.Header, a.Trailer} {
 		for i := 0; frame != nil && i < len(frame.Fields); i++ {
-			if f := &frame.Fields[i]; !a.isChosen(frame, f.Path) {
+			if f := &frame.Fields[i]; !a.Chooses(frame, f.Path) {
 				taken[f.Property] = nil
 			}
 		}
@@ -39,28 +37,25 @@ func (a *flatAssembler) newBatchCheck(body *catalog.Spec) batchCheck {
 	for _, p := range body.Properties {
 		delete(taken, p)
 	}
-	return batchCheck{taken: taken, sameHeader: a.sameHeader}
+	return batchCheck{taken: taken, otherHeader: a.otherHeader}
 }
 
-func (a *flatAssembler) sameHeader(context []message.Value) bool {
+// otherHeader returns nil if a context's preserved header would be written as the first record's is.
+// If not, it returns the first field that differs or, where none of its own does, the whole.
+func (a *flatAssembler) otherHeader(context []message.Value, preserved *message.Value) *message.Value {
+	head := a.headOf(context)
 	first, _ := a.appendHeader(nil, a.head) // writeHead reports a failure
-	other, err := a.appendHeader(nil, a.headOf(context))
-	return err == nil && bytes.Equal(first, other)
-}
-
-// isChosen reports whether a field of a frame is given a value, by its own name or that of any property that it feeds.
-func (a *flatAssembler) isChosen(frame *catalog.Spec, field catalog.Path) bool {
-	place := make(flatfile.Place, len(field))
-	for i, t := range field {
-		if place[i] = (flatfile.Step{Name: t.Name, Attribute: t.Attribute, Position: 1}); !t.OfAll {
-			place[i].Position = max(t.Position, 1)
+	if other, err := a.appendHeader(nil, head); err == nil && bytes.Equal(first, other) {
+		return nil
+	}
+	had, _ := a.copiedFields(a.head)
+	has, _ := a.copiedFields(head)
+	for i, f := range has {
+		if i >= len(had) || f.Name() != had[i].Name() || !bytes.Equal(f.Value, had[i].Value) {
+			return new(valueOf(f))
 		}
 	}
-	return a.chooses(frame, place)
-}
-
-func (a *flatAssembler) chooses(frame *catalog.Spec, place flatfile.Place) bool {
-	return slices.ContainsFunc(append(slices.Collect(maps.Keys(a.Set)), a.Count), func(name string) bool { return name != "" && a.names(name, frame, place) })
+	return preserved
 }
 
 // check is given the position of the first of the records.
@@ -70,8 +65,13 @@ func (b *batchCheck) check(records []message.Record, first int64) error {
 		for j, v := range b.context {
 			if text, ok := b.taken[v.Property]; !ok || len(v.Text) == 0 || bytes.Equal(text, v.Text) {
 				continue
-			} else if v.Property != catalog.HeaderDocument || !b.sameHeader(b.context) {
-				return envelope.OtherHeader(first+int64(i), &b.context[j])
+			}
+			other := &b.context[j]
+			if v.Property == catalog.HeaderDocument {
+				other = b.otherHeader(b.context, other)
+			}
+			if other != nil {
+				return envelope.OtherHeader(first+int64(i), other)
 			}
 			b.taken[v.Property] = bytes.Clone(v.Text) // so that the rest of its batch need only be compared
 		}
@@ -105,20 +105,30 @@ func (a *flatAssembler) checkCounts() error {
 	}
 }
 
-// preservedValues returns what a preserved header copies by no property that is checked, each as one that has its field's name.
+// preservedValues returns what a preserved header copies once, and by no property that is checked.
 func (a *flatAssembler) preservedValues() (copied []message.Value, err error) {
-	header, preserved := a.head.spec, a.head.preserved
-	if preserved == nil {
+	fields, err := a.copiedFields(a.head)
+	for _, field := range fields {
+		checked := slices.ContainsFunc(a.head.spec.Fields, func(f catalog.Field) bool {
+			return f.Path.Leads(field.Place) && (a.oneBatch || message.Index(a.given, f.Property) >= 0)
+		})
+		if !checked && !field.Repeats {
+			copied = append(copied, valueOf(field))
+		}
+	}
+	return copied, err
+}
+
+// copiedFields returns the fields of a preserved header for which no value has been chosen.
+func (a *flatAssembler) copiedFields(h flatHead) ([]flatfile.HeadField, error) {
+	if h.preserved == nil {
 		return nil, nil
 	}
-	err = a.frame.EachField(header.Flat, preserved, func(place flatfile.Place, value []byte) {
-		checked := slices.ContainsFunc(header.Fields, func(f catalog.Field) bool {
-			return f.Path.Leads(place) && (a.oneBatch || message.Index(a.given, f.Property) >= 0)
-		})
-		if name := place[len(place)-1].Name.Local; !checked && !a.chooses(header, place) {
-			p := &message.Property{Key: name, MayCount: message.LooksLikeCount(name, xsd.String)}
-			copied = append(copied, message.Value{Property: p, Text: bytes.Clone(value)})
-		}
-	})
-	return copied, err
+	fields, err := a.frame.Fields(h.spec.Flat, h.preserved)
+	return slices.DeleteFunc(fields, func(f flatfile.HeadField) bool { return a.choosesPlace(h.spec, f.Place) }), err
+}
+
+// valueOf gives a field as the value of a property that has its name.
+func valueOf(f flatfile.HeadField) message.Value {
+	return message.Value{Property: &message.Property{Key: f.Name(), MayCount: message.LooksLikeCount(f.Name(), f.Type)}, Text: f.Value}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +20,21 @@ func (o *FlatOutput) names(name string, frame *catalog.Spec, place flatfile.Plac
 	return place.Named(name) || slices.ContainsFunc(frame.Fields, func(f catalog.Field) bool {
 		return f.Property == o.Catalog.Property(name) && f.Path.Leads(place)
 	})
+}
+
+// Chooses reports whether a field of a frame is given a value, by its own name or that of any property that it feeds.
+func (o *FlatOutput) Chooses(frame *catalog.Spec, field catalog.Path) bool {
+	place := make(flatfile.Place, len(field))
+	for i, t := range field {
+		if place[i] = (flatfile.Step{Name: t.Name, Attribute: t.Attribute, Position: 1}); !t.OfAll {
+			place[i].Position = max(t.Position, 1)
+		}
+	}
+	return o.choosesPlace(frame, place)
+}
+
+func (o *FlatOutput) choosesPlace(frame *catalog.Spec, place flatfile.Place) bool {
+	return slices.ContainsFunc(append(slices.Collect(maps.Keys(o.Set)), o.Count), func(name string) bool { return name != "" && o.names(name, frame, place) })
 }
 
 // CheckField refuses a name that neither the header nor the trailer has a field for.
