@@ -92,7 +92,7 @@ func (r *rig) take(h *Host, leases ...*Lease) bool {
 
 // draft makes an interchange of chunks with so many records each, all for one port. Each body starts with its position.
 func (r *rig) draft(chunks, records int, padding func() []byte) *Draft {
-	d := r.lease.Draft(message.Interchange{ID: message.NewInterchangeID()}, func(int) error { return nil })
+	d := r.lease.Draft(message.Interchange{ID: message.NewInterchangeID()}, func(need int) error { return r.box.Room(0, need) })
 	for range chunks {
 		c := message.Chunk{First: d.Records + 1}
 		for range records {
@@ -219,6 +219,16 @@ func TestSpaceIsUsedAgain(t *testing.T) {
 			t.Errorf("sizes %d, status %+v", sizes, st)
 		}
 	})
+}
+
+func TestSlowMeasurementDoesNotHideAFullStore(t *testing.T) {
+	r := rigAt(t, dbtest.Store(t))
+	r.must(r.box.Room(4<<20, 0))
+	r.box.database.(*postgres).roomy.Store(time.Now().Add(time.Hour).UnixMilli()) // as if that had taken six minutes
+	r.publish(r.draft(5, 1000, noise))
+	if err := r.box.Room(4<<20, 0); !errors.Is(err, ErrFull) {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestUnfinishedInterchangesAreNeverPurged(t *testing.T) {

@@ -30,9 +30,9 @@ type postgres struct {
 	key int64
 	// skew is how many milliseconds the database's clock is ahead of this one. Times are stored by the first, and used by the second.
 	skew atomic.Int64
-	// roomy is until when, in Unix milliseconds, the store is taken to be under its limit.
-	roomy atomic.Int64
-	conns sync.Map // those that are open, as keys
+	// The store is taken to be under its limit until roomy, in Unix milliseconds, or until this host has written its allowance of bytes.
+	roomy, allowance atomic.Int64
+	conns            sync.Map // those that are open, as keys
 }
 
 func (p *postgres) String() string { return p.shown }
@@ -270,9 +270,9 @@ func (p *postgres) usage(s *session) (used, spare int64) {
 }
 
 // room goes by the rows that are there, as the files keep their size after a purge. It cannot see the server's disk.
-func (p *postgres) room(b *Box, limit int64, _ int) error {
-	start := time.Now()
-	if limit == 0 || start.UnixMilli() < p.roomy.Load() {
+func (p *postgres) room(b *Box, limit int64, need int) error {
+	start, allowed := time.Now(), p.allowance.Add(-int64(need)) > 0
+	if limit == 0 || allowed && start.UnixMilli() < p.roomy.Load() {
 		return nil
 	}
 	var used int64
@@ -286,6 +286,7 @@ func (p *postgres) room(b *Box, limit int64, _ int) error {
 	if err == nil && used >= limit {
 		return overLimit(limit)
 	} else if err == nil && used < limit/10*9 { // so that measuring takes little of the time
+		p.allowance.Store((limit - used) / 2) // rows take more than their bytes
 		p.roomy.Store(time.Now().Add(10 * time.Since(start)).UnixMilli())
 	}
 	return err
