@@ -22,9 +22,9 @@ func (b *builder) body(s *Spec, src xsd.Source) {
 	}
 	path.adopt(src.Schema, s.Element)
 	s.Envelope, s.Body, s.Declared = true, path, map[tree.Name]*Spec{}
-	s.findHeader()
-	s.shelf = new(shelf)
 	declarations := path.Declarations(s.Element)
+	s.findHeader(declarations)
+	s.shelf = new(shelf)
 	if len(declarations) < len(path) {
 		return
 	}
@@ -40,10 +40,9 @@ func (b *builder) body(s *Spec, src xsd.Source) {
 	}
 }
 
-// findHeader notes what the root declares outside its body.
-func (s *Spec) findHeader() {
+// findHeader notes what the root declares outside its body, given the declarations on the way there.
+func (s *Spec) findHeader(declarations []Declaration) {
 	var body *xsd.Element
-	declarations := s.Body.Declarations(s.Element)
 	if len(declarations) == len(s.Body) {
 		body = declarations[len(s.Body)-1].Element
 	}

@@ -74,7 +74,7 @@ func At(body Path, root *Spec, messageType string) *Spec {
 	s := &Spec{Type: messageType, Envelope: true, AnyRecord: true, Body: body, BodyXPath: body.String()}
 	if root != nil {
 		s.Element, s.Fields, s.Queries = root.Element, root.Fields, root.Queries
-		s.findHeader()
+		s.findHeader(s.Body.Declarations(s.Element))
 	}
 	s.compileSteps()
 	return s
