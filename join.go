@@ -25,8 +25,9 @@ type JoinOptions struct {
 	Envelopes []string
 	// Set gives header properties their values, in place of the first record's.
 	Set map[string]string
-	// Count names a header property that takes the number of records. Without it, Join fails
-	// rather than copy a field named like Count that is not their number, unless Set has it.
+	// Count names a header property that takes the number of records, or several with commas between.
+	// Without it, Join fails rather than copy a field named like Count that is not their number,
+	// unless Set has it.
 	Count string
 	// Header and Trailer name the schemas of those of a flat file, each by its root, its message type or its file.
 	Header, Trailer string
@@ -51,7 +52,8 @@ func Join(ctx context.Context, w io.Writer, records iter.Seq2[Record, error], op
 		return err
 	}
 	reading.AllowUnrecognized = opts.AllowUnrecognized
-	header := pipeline.Header{Envelopes: opts.Envelopes, Set: opts.Set, Count: opts.Count, Flat: pipeline.FlatOutput{Cores: opts.Cores}}
+	header := pipeline.Header{Envelopes: opts.Envelopes, Set: opts.Set, Flat: pipeline.FlatOutput{Cores: opts.Cores}}
+	header.CountIn(opts.Count)
 	if header.Flat.Frames, err = pipeline.FindFrames(reading.Catalog, opts.Header, opts.Trailer); err == nil {
 		err = header.Flat.SetEncoding(opts.Encoding)
 	}

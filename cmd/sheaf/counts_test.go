@@ -5,6 +5,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/sheaf-engine/sheaf/internal/testkit"
 )
 
 // countedSchema has a header field, which is annotated in some way.
@@ -62,7 +64,7 @@ func TestAStaleCountIsNeverCopiedUnasked(t *testing.T) {
 				t.Errorf("join gave %s%s", joined.stdout, joined.stderr)
 			}
 			write("sheaf.yaml", fmt.Sprintf(countedApp, ""))
-			if checked := run(t, "", "check", a.dir); strings.Contains(checked.stderr, "add count: "+property) != c.counts {
+			if checked := run(t, "", "check", a.dir); strings.Contains(checked.stderr, "set count: "+property) != c.counts {
 				t.Errorf("check gave %s%s", checked.stdout, checked.stderr)
 			}
 
@@ -90,7 +92,7 @@ func TestOneFieldIsOneCountWhateverItFeeds(t *testing.T) {
 	a := &app{t, t.TempDir()}
 	schema := strings.NewReplacer("HOW", `name="p:Total" distinguished="true"`, "FIELD", "RecordCount", "TYPE", "xs:int").Replace(countedSchema)
 	a.must(os.WriteFile(a.path("E.xsd"), []byte(schema), 0o666))
-	for _, settings := range []string{", count: Total", ", count: RecordCount", ", header: {Total: {property: Total}}"} {
+	for _, settings := range []string{", count: Total", ", count: RecordCount", ", header: {Total: {property: Total}}", ", keep: Total", ", keep: RecordCount"} {
 		a.must(os.WriteFile(a.path("sheaf.yaml"), fmt.Appendf(nil, countedApp, settings), 0o666))
 		if checked := run(t, "", "check", a.dir); checked.status != 0 {
 			t.Errorf("with %q, check gave %s%s", settings, checked.stdout, checked.stderr)
@@ -98,17 +100,34 @@ func TestOneFieldIsOneCountWhateverItFeeds(t *testing.T) {
 	}
 }
 
-func TestCheckRefusesASecondCount(t *testing.T) {
+func TestASecondCountIsRefusedUntilItIsCountedOrKept(t *testing.T) {
 	t.Parallel()
-	a := &app{t, t.TempDir()}
+	const refusal = "set count: [Count, RecordCount]; if it is the first member's, set keep: RecordCount"
+	const three = `<E Count="3" RecordCount="3"><R/><R/><R/></E>`
 	schema := strings.NewReplacer("HOW", `name="p:Count" xpath="/E/@Count"/><b:property name="p:RecordCount"`, "FIELD", "RecordCount",
 		`type="TYPE"/>`, `type="xs:int"/><xs:attribute name="Count" type="xs:int"/>`).Replace(countedSchema)
-	a.must(os.WriteFile(a.path("E.xsd"), []byte(schema), 0o666))
-	for settings, refused := range map[string]bool{"": true, ", count: Count": true, ", header: {RecordCount: {property: RecordCount}}": false} {
-		a.must(os.WriteFile(a.path("sheaf.yaml"), fmt.Appendf(nil, countedApp, settings), 0o666))
-		checked := run(t, "", "check", a.dir)
-		if strings.Contains(checked.stdout, "ok: ") == refused || strings.Contains(checked.stderr, "add header: {RecordCount: ") != refused {
-			t.Errorf("with %q, check gave %s%s", settings, checked.stdout, checked.stderr)
+	for _, c := range []struct{ complete, settings, batch, want string }{
+		{"", "", "", refusal},
+		{"", ", count: Count", "", refusal},
+		{", count: RecordCount", ", count: Count", "", refusal},
+		{"", ", count: [Count, RecordCount]", three, `<E Count="2" RecordCount="2">`},
+		{"", ", keep: RecordCount", three, `<E Count="2" RecordCount="3">`},
+		{", count: RecordCount", ", keep: RecordCount", three, `<E Count="2" RecordCount="3">`},
+		{"", ", keep: RecordCount", `<E Count="3"><R/><R/><R/></E>`, `<E Count="2">`},
+		{"", ", header: {RecordCount: {property: RecordCount}}", three, `<E Count="2" RecordCount="3">`},
+	} {
+		a := &app{t, t.TempDir()}
+		a.must(os.WriteFile(a.path("E.xsd"), []byte(schema), 0o666))
+		settings := strings.NewReplacer("size: 2", "size: 2"+c.complete, "pair.xml", "pair.xml, mode: append").Replace(fmt.Sprintf(countedApp, c.settings))
+		a.must(os.WriteFile(a.path("sheaf.yaml"), []byte(settings), 0o666))
+		got := run(t, "", "check", a.dir).stderr
+		if c.batch != "" {
+			a.drop("batch.xml", c.batch)
+			a.sheaf("run --once", 0)
+			got = string(testkit.Read(t, a.path("out/pair.xml")))
+		}
+		if !strings.Contains(got, c.want) {
+			t.Errorf("with %q and %q, got %s, want %s", c.complete, c.settings, got, c.want)
 		}
 	}
 }

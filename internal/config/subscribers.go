@@ -12,7 +12,8 @@ type Aggregator struct {
 	Incomplete      string       `key:"incomplete" default:"suspend" enum:"suspend send" doc:"What becomes of a group that lacks members when its time is up."`
 	Envelope        string       `key:"envelope" doc:"The message type or root of the envelope to build."`
 	FlatFile        *FlatOutput  `key:"flat_file" doc:"Build a flat file, with a header and a trailer, instead of an envelope."`
-	Count           string       `key:"count" doc:"The property whose field takes the number of members. By default that of complete.count, or Count."`
+	Count           []string     `key:"count" doc:"The properties whose fields take the number of members. By default that of complete.count, or Count."`
+	Keep            []string     `key:"keep" doc:"The properties whose fields look like counts, but are to be the first member's."`
 	Header          []Assignment `key:"header,named" doc:"Values for the envelope's fields, by property, in place of the first member's."`
 }
 

@@ -6,15 +6,12 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/sheaf-engine/sheaf/internal/catalog"
 	"github.com/sheaf-engine/sheaf/internal/config"
-	"github.com/sheaf-engine/sheaf/internal/envelope"
 	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/messagebox"
 	"github.com/sheaf-engine/sheaf/internal/pipeline"
@@ -27,11 +24,13 @@ type aggregator struct {
 	*config.Aggregator
 	rules     messagebox.Rules
 	correlate correlation
-	// expected says how many members a group needs, and count takes how many it has. Either may be nil.
-	expected, count *message.Property
-	envelope        *catalog.Spec // for a flat file, it has only the properties of the header and trailer
-	flat            *pipeline.FlatOutput
-	header          []assignment
+	// expected, unless nil, says how many members a group needs.
+	expected *message.Property
+	// counts take how many it has, and kept only look like counts.
+	counts, kept []*message.Property
+	envelope     *catalog.Spec // for a flat file, it has only the properties of the header and trailer
+	flat         *pipeline.FlatOutput
+	header       []assignment
 	// verbatim means that its assembly only writes each member and a newline, so stored ones can be copied as they are.
 	verbatim bool
 }
@@ -91,115 +90,6 @@ func (c *compiler) completion(a *aggregator) {
 	case a.AcrossEnvelopes && when.Interchange:
 		c.fail(&a.Place, "across_envelopes", "a group that closes with its interchange takes nothing from another; remove this, or complete.interchange")
 	}
-}
-
-// layout checks that each value for the header has a field to go in, and finds the one for the count.
-func (c *compiler) layout(a *aggregator) {
-	fields := a.envelope.Properties
-	needField := func(key string, p *message.Property) {
-		if p != nil && !slices.Contains(fields, p) {
-			c.fail(&a.Place, key, "%s has no field for property %s; promote one in its schema", cmp.Or(a.envelope.Type, "the header or trailer"), p.Key)
-		}
-	}
-	for _, h := range a.header {
-		needField("header", h.Property)
-	}
-	for _, h := range a.Header {
-		if h.Has("type") {
-			c.fail(&h.Place, "type", "a field has the type that its schema gives it; remove this")
-		}
-	}
-	named := slices.IndexFunc(fields, func(p *message.Property) bool { return strings.EqualFold(p.Key, "Count") })
-	switch {
-	case a.Count != "" && a.flat != nil && c.Catalog.Property(a.Count) == nil:
-		if a.flat.Count = a.Count; a.flat.Header != nil { // a field's own name; with no header, the members may bring one
-			c.check(&a.Place, "count", a.flat.CheckField(a.Count))
-		}
-	case a.Count != "":
-		a.count = c.property(&a.Place, "count", a.Count)
-		needField("count", a.count)
-	case slices.Contains(fields, a.expected):
-		a.count = a.expected
-	case named >= 0 && !a.sets(fields[named]):
-		a.count = fields[named]
-	}
-	if a.count != nil && a.sets(a.count) {
-		c.fail(&a.Place, "header", "%s takes the number of members; remove it here", a.count.Key)
-	}
-	if a.count != nil && a.flat != nil {
-		a.flat.Count = a.count.Key
-	}
-	c.refuseCopiedCounts(a)
-	trial, err := pipeline.Assemble(io.Discard, a.layoutOf(nil, 1))
-	if c.check(&a.Place, "envelope", err); err == nil {
-		_, a.verbatim = trial.(*envelope.Wrapper)
-		trial.Abandon()
-	}
-}
-
-// refuseCopiedCounts is for what looks like a count and comes unasked from the first member. One that counted an input's records would go out untrue.
-func (c *compiler) refuseCopiedCounts(a *aggregator) {
-	frames := []*catalog.Spec{a.envelope}
-	if a.flat != nil {
-		frames = []*catalog.Spec{a.flat.Header, a.flat.Trailer}
-	}
-	for _, frame := range frames {
-		if frame == nil {
-			continue
-		}
-		i := slices.IndexFunc(frame.Fields, func(f catalog.Field) bool { return f.Property.MayCount && a.copies(frame, f) })
-		if i < 0 {
-			continue
-		}
-		key := frame.Fields[i].Property.Key
-		advice := "add count: " + key
-		if a.count != nil || a.Count != "" {
-			advice = "promote both fields that do as one property, and name that in count"
-		}
-		c.fail(&a.Place, "", "if %s counts the records, %s; if it is the first member's, add header: {%[1]s: {property: %[1]s}}", key, advice)
-		return
-	}
-}
-
-// copies reports whether nothing says what goes in a field, by its own name or that of any property that it feeds.
-func (a *aggregator) copies(frame *catalog.Spec, field catalog.Field) bool {
-	if field.Default != nil && field.Default.Fixed || a.flat != nil && a.flat.Chooses(frame, field.Path) {
-		return false
-	}
-	return !slices.ContainsFunc(frame.Fields, func(f catalog.Field) bool {
-		p := f.Property
-		return slices.Equal(f.Path, field.Path) && (p == a.count || p == a.expected || a.sets(p) || slices.Contains(a.correlate, p))
-	})
-}
-
-// checkHeader warns of fields that would go out empty whatever the members hold.
-func (a *aggregator) checkHeader(locations []*location, warn warner) {
-	key := "envelope"
-	if a.flat != nil {
-		key = "flat_file"
-	}
-	var all []message.Value
-	for _, p := range a.envelope.Properties {
-		all = append(all, message.Value{Property: p, Text: []byte("1")})
-	}
-	layout := a.layoutOf(all, 1)
-	if a.flat != nil && slices.ContainsFunc(locations, func(l *location) bool { return l.options.Flat.PreserveHeader && l.options.Flat.Header == a.flat.Header }) {
-		layout.Flat = a.flat.WithoutHeader() // the members bring theirs
-	}
-	if trial, err := pipeline.Assemble(io.Discard, layout); err == nil {
-		warnings, _ := trial.Close() // a failure may be down to the values above
-		for _, warning := range warnings {
-			warn(&a.Place, key, "%s", warning)
-		}
-	}
-}
-
-func (a *aggregator) sets(p *message.Property) bool {
-	return slices.ContainsFunc(a.header, func(h assignment) bool { return h.Property == p })
-}
-
-func (a *aggregator) layoutOf(header []message.Value, members int64) pipeline.Layout {
-	return pipeline.Layout{Envelope: a.envelope, Flat: a.flat, Header: header, Count: a.count, Records: members}
 }
 
 // An identifier works out which group each message belongs in, for one goroutine.
@@ -282,14 +172,14 @@ func (a *aggregator) describe(x *assigner, g *messagebox.Group, first *message.M
 				break
 			}
 		}
-		if found && p != a.count && message.Index(values, p) < 0 {
+		if found && !slices.Contains(a.counts, p) && message.Index(values, p) < 0 {
 			values = append(values, message.Value{Property: p, Text: slices.Clone(text)})
 		}
 	}
 	values, err := x.assign(values, a.header, first)
 	layout, members := a.layoutOf(slices.Clip(values), g.Members), strconv.AppendInt(nil, g.Members, 10)
-	if a.count != nil {
-		values = append(values, message.Value{Property: a.count, Text: members})
+	for _, p := range a.counts {
+		values = append(values, message.Value{Property: p, Text: members})
 	}
 	return &message.Record{Type: a.envelope.Type, Values: append(values,
 		message.Value{Property: message.Partial, Text: strconv.AppendBool(nil, g.Partial)},

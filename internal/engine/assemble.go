@@ -54,8 +54,9 @@ func (s *sender) assemble(ctx context.Context, m *adapter.Message, made *message
 }
 
 func (s *sender) transmit(ctx context.Context, m *message.Message) (body []byte, large *message.LargeBody, err error) {
+	warn := func(text string) { s.warn("port", s.port.Name, text) }
 	if m.Large == nil && m.Type != "" && m.Fault == nil { // which is not read again
-		body, err = s.port.pipeline.Assemble(ctx, m, nil)
+		body, err = s.port.pipeline.Assemble(ctx, m, nil, warn)
 		return body, nil, err
 	}
 	open := func() (io.ReadCloser, error) { return m.Open(), nil }
@@ -63,7 +64,7 @@ func (s *sender) transmit(ctx context.Context, m *message.Message) (body []byte,
 		if m.Large != nil && m.Type != "" {
 			large, err = s.port.pipeline.Stream(r, m.Large)
 		} else {
-			body, err = s.port.pipeline.Assemble(ctx, m, r)
+			body, err = s.port.pipeline.Assemble(ctx, m, r, warn)
 		}
 		return err
 	})

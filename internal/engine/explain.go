@@ -242,7 +242,7 @@ func (x *explainer) send(port *sendPort, m message.Message, assemble bool) (name
 		name, err = port.primary.folder.Name(&m)
 	}
 	if err == nil && assemble && port.pipeline != nil && m.Type != "" {
-		_, err = port.pipeline.Assemble(x.ctx, &m, nil)
+		_, err = port.pipeline.Assemble(x.ctx, &m, nil, func(warning string) { x.find("at send port %s, %s", port.Name, warning) })
 	}
 	return name, err
 }

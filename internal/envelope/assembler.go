@@ -8,7 +8,6 @@ import (
 	"io"
 	"iter"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/sheaf-engine/sheaf/internal/catalog"
@@ -23,8 +22,8 @@ type AssembleOptions struct {
 	Envelopes []*catalog.Spec
 	// Set holds values that outrank the records' own.
 	Set []message.Value
-	// Count, if not nil, takes the number of records. They then wait until Close.
-	Count *message.Property
+	// Counts take the number of records. If there are any, the records wait until Close.
+	Counts []*message.Property
 	// Bare leaves out the XML declaration.
 	Bare bool
 	// CheckCounts refuses a header that has copied a count which is not true.
@@ -36,13 +35,15 @@ type AssembleOptions struct {
 type Assembler struct {
 	opts AssembleOptions
 	out  *bufio.Writer
-	body io.Writer // out, or waiting if there is a Count
+	body io.Writer // out, or waiting if there are Counts
 
 	waiting spool.Spool
 	open    []building
 	wanted  []building
 	records int64
-	inner   int64 // envelopes that stand in the outermost
+	// inner counts the envelopes that stand in the outermost. Their positions start again if they are of severalBatches.
+	inner, lastFirst int64
+	severalBatches   bool
 
 	warnings []string
 	conflict bool
@@ -64,7 +65,7 @@ type building struct {
 // NewAssembler returns an assembler that writes to w. Close or Abandon it.
 func NewAssembler(w io.Writer, opts AssembleOptions) *Assembler {
 	a := &Assembler{opts: opts, out: bufio.NewWriterSize(w, 32<<10), own: map[string]map[*message.Property]bool{}}
-	if a.body = a.out; opts.Count != nil {
+	if a.body = a.out; len(opts.Counts) > 0 {
 		a.body = &a.waiting
 	}
 	return a
@@ -165,7 +166,7 @@ func (a *Assembler) differences(open, wanted *building, r *message.Record) iter.
 		}
 		a.given.Reset()
 		for _, p := range open.spec.Properties {
-			if v := a.value(p, wanted.source, r); v != nil && p != a.opts.Count {
+			if v := a.value(p, wanted.source, r); v != nil && !slices.Contains(a.opts.Counts, p) {
 				if j := open.places.Index(open.values, p); (j < 0 || !bytes.Equal(open.values[j].Text, v.Text)) && !yield(v) {
 					return
 				}
@@ -213,8 +214,9 @@ func (a *Assembler) reopen(keep int, r *message.Record) error {
 		}
 		if a.open = append(a.open, b); len(a.open) == 2 {
 			a.inner++
+			a.severalBatches, a.lastFirst = a.severalBatches || b.first() > 0 && b.first() <= a.lastFirst, b.first()
 		}
-		if len(a.open) > 1 || a.opts.Count == nil {
+		if len(a.open) > 1 || len(a.opts.Counts) == 0 {
 			if err := a.writeHead(a.body, len(a.open)-1); err != nil {
 				return err
 			}
@@ -237,8 +239,8 @@ func (a *Assembler) checkOptions() error {
 	for _, v := range a.opts.Set {
 		errs = append(errs, check(v.Property, a.wanted))
 	}
-	if a.opts.Count != nil {
-		errs = append(errs, check(a.opts.Count, a.wanted[:1]))
+	for _, p := range a.opts.Counts {
+		errs = append(errs, check(p, a.wanted[:1]))
 	}
 	return errors.Join(errs...)
 }
@@ -287,7 +289,7 @@ func (a *Assembler) Close() (warnings []string, err error) {
 	if err == nil && a.opts.CheckCounts {
 		err = a.checkCounts()
 	}
-	if err == nil && a.opts.Count != nil {
+	if err == nil && len(a.opts.Counts) > 0 {
 		err = a.writeCounted()
 	}
 	if err != nil {
@@ -300,15 +302,12 @@ func (a *Assembler) Close() (warnings []string, err error) {
 // Abandon releases an assembler and leaves its envelope unclosed, so that nobody takes it for whole.
 func (a *Assembler) Abandon() { a.waiting.Close() }
 
-func (a *Assembler) writeCounted() error {
-	count := message.Value{Property: a.opts.Count, Text: strconv.AppendInt(nil, a.records, 10)}
-	if err := count.Property.Check(count.Text); err != nil {
+func (a *Assembler) writeCounted() (err error) {
+	if a.open[0].values, err = Counts(a.opts.Counts, a.records, a.open[0].values); err != nil {
+		return err
+	} else if err = a.writeHead(a.out, 0); err != nil {
 		return err
 	}
-	a.open[0].values = slices.Insert(a.open[0].values, 0, count)
-	if err := a.writeHead(a.out, 0); err != nil {
-		return err
-	}
-	_, err := io.Copy(a.out, a.waiting.Section(0, a.waiting.Size()))
+	_, err = io.Copy(a.out, a.waiting.Section(0, a.waiting.Size()))
 	return err
 }

@@ -3,8 +3,6 @@ package envelope
 import (
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/sheaf-engine/sheaf/internal/message"
 	"github.com/sheaf-engine/sheaf/internal/xml/scan"
@@ -43,9 +41,8 @@ func OtherHeader(record int64, v *message.Value) error {
 // has been given a value, under any name, or is not one that can be written.
 func (a *Assembler) copies(p *message.Property) bool {
 	if a.copied == nil {
-		spec, values := a.open[0].spec, append(slices.Clip(a.opts.Set), message.Value{Property: a.opts.Count})
-		chosen := len(values)
-		for _, p := range spec.Properties {
+		spec, values, chosen := a.open[0].spec, slices.Clip(a.opts.Set), len(a.opts.Set)+len(a.opts.Counts)
+		for _, p := range slices.Concat(a.opts.Counts, spec.Properties) {
 			values = append(values, message.Value{Property: p})
 		}
 		parts, _ := buildSkeleton(spec, values) // writeHead reports a failure
@@ -72,39 +69,4 @@ func (a *Assembler) holds(messageType string, p *message.Property) bool {
 		a.own[messageType] = own
 	}
 	return own[p]
-}
-
-func (a *Assembler) checkCounts() error {
-	copied := slices.DeleteFunc(slices.Clone(a.open[0].values), func(v message.Value) bool { return !a.copies(v.Property) })
-	stale := StaleCount(copied, a.records, a.inner)
-	if stale == nil {
-		return nil
-	}
-	err := UntrueCount(stale, a.records)
-	if a.opts.Count != nil { // the field that counts the records has been named, and is another
-		a.warnings, err = append(a.warnings, err.Error()), nil
-	}
-	return err
-}
-
-// StaleCount returns the first of a header's copied values that look like counts, or nil if any of those is true.
-// It may count the records or, if that is not zero, the groups that they are in.
-func StaleCount(copied []message.Value, records, groups int64) (stale *message.Value) {
-	for i, v := range slices.Backward(copied) {
-		n, notNumber := strconv.ParseFloat(strings.TrimSpace(string(v.Text)), 64)
-		if notNumber != nil || !v.Property.MayCount {
-			continue
-		}
-		if n == float64(records) || n == float64(groups) && n > 0 {
-			return nil
-		}
-		stale = &copied[i]
-	}
-	return stale
-}
-
-// UntrueCount is a join's error for a stale count.
-func UntrueCount(v *message.Value, records int64) error {
-	return fmt.Errorf("the header says %s=%s but the records number %d; if that field counts them, use --count %[1]s, "+
-		"and if not, keep it with --set %[1]s=%[2]s", v.Property.Key, v.Text, records)
 }

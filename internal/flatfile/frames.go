@@ -2,7 +2,9 @@ package flatfile
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sheaf-engine/sheaf/internal/xml/tree"
 	"github.com/sheaf-engine/sheaf/internal/xml/xsd"
@@ -24,6 +26,17 @@ type Place []Step
 // Named reports whether this is a field that its own name stands for.
 func (p Place) Named(name string) bool {
 	return p[len(p)-1].Name.Local == name && !slices.ContainsFunc(p, func(s Step) bool { return s.Position > 1 || s.Namesake })
+}
+
+// String leaves out the root.
+func (p Place) String() string {
+	var steps []string
+	for _, s := range p[1:] {
+		if steps = append(steps, s.Name.Local); s.Position > 1 {
+			steps[len(steps)-1] += fmt.Sprintf("[%d]", s.Position)
+		}
+	}
+	return strings.Join(steps, "/")
 }
 
 func (p Place) then(n *node, position, among int) Place {
@@ -107,10 +120,10 @@ func eachChild(read []item, at int, place Place, visit func(int, Place)) map[*no
 }
 
 // besides returns the values for fields that would be added to a header.
-func (v Values) besides(read []item) Values {
+func (v Values) besides(fields []HeadField) Values {
 	had := map[string]bool{}
-	for _, it := range read {
-		had[it.name.Local] = had[it.name.Local] || it.kind == field
+	for _, f := range fields {
+		had[f.Name()] = had[f.Name()] || f.Place.Named(f.Name())
 	}
 	return Values{Last: v.Last, At: func(place Place) ([]byte, bool) {
 		step := &place[len(place)-1]
@@ -144,7 +157,7 @@ type HeadField struct {
 	Place Place
 	Type  *xsd.Builtin
 	Value []byte
-	// Repeats is set if it may, or a record around it.
+	// Repeats is set if the header has several of it, or of a record around it.
 	Repeats bool
 }
 
@@ -155,6 +168,7 @@ func (t *items) appendFields(dst []HeadField, at int, place Place, repeats bool)
 	if it := &t.list[at]; it.kind == field {
 		return append(dst, HeadField{slices.Clone(place), it.valueType, bytes.Clone(t.text[it.from:it.to]), repeats})
 	}
-	eachChild(t.list, at, place, func(i int, place Place) { dst = t.appendFields(dst, i, place, repeats || t.list[i].max != 1) })
+	counts := eachChild(t.list, at, place, func(int, Place) {})
+	eachChild(t.list, at, place, func(i int, place Place) { dst = t.appendFields(dst, i, place, repeats || counts[t.list[i].node] > 1) })
 	return dst
 }

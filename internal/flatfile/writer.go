@@ -65,14 +65,13 @@ func (w *Writer) AppendFrame(dst []byte, s *Schema, values Values) ([]byte, erro
 
 // AppendPreserved writes a header from its XML, but for the fields that there are values for.
 func (w *Writer) AppendPreserved(dst []byte, s *Schema, xml []byte, values Values) ([]byte, error) {
-	if err := w.use(s, variant{}); err != nil {
-		return dst, err
-	} else if err := w.read(w.root, xml); err != nil {
+	fields, err := w.Fields(s, xml)
+	if err != nil {
 		return dst, err
 	}
 	read := w.list
 	w.list = make([]item, 0, len(read))
-	w.revise(read, 0, Place{}.then(w.root, 1, 1), values, values.besides(read))
+	w.revise(read, 0, Place{}.then(w.root, 1, 1), values, values.besides(fields))
 	return w.write(dst)
 }
 

@@ -2,8 +2,6 @@ package pipeline
 
 import (
 	"io"
-	"slices"
-	"strconv"
 
 	"github.com/sheaf-engine/sheaf/internal/catalog"
 	"github.com/sheaf-engine/sheaf/internal/envelope"
@@ -26,25 +24,21 @@ type Layout struct {
 	Flat *FlatOutput
 	// Header holds the values for its fields.
 	Header []message.Value
-	// Count, unless nil, takes Records in an envelope, so that none of them has to wait. A flat file has its own.
-	Count   *message.Property
+	// Counts take Records in an envelope, so that none of them has to wait. A flat file has its own.
+	Counts  []*message.Property
 	Records int64
 }
 
 // Assemble begins an aggregate, in the form of a message's body: UTF-8 with no declaration, or a flat file as it is to be sent.
 func Assemble(w io.Writer, l Layout) (Assembly, error) {
-	values := l.Header
 	if l.Flat != nil {
 		a := l.Flat.assembler(w)
-		a.aggregate, a.given = true, values
+		a.aggregate, a.given = true, l.Header
 		return a, nil
 	}
-	if l.Count != nil {
-		count, err := l.Count.Parse(strconv.AppendInt(nil, l.Records, 10))
-		if err != nil {
-			return nil, err
-		}
-		values = slices.Concat([]message.Value{count}, values) // a field takes the first value
+	values, err := envelope.Counts(l.Counts, l.Records, l.Header)
+	if err != nil {
+		return nil, err
 	}
 	return envelope.NewWrapper(w, l.Envelope, values)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/sheaf-engine/sheaf/internal/envelope"
 	"github.com/sheaf-engine/sheaf/internal/flatfile"
 	"github.com/sheaf-engine/sheaf/internal/message"
+	"github.com/sheaf-engine/sheaf/internal/xml/scan"
 )
 
 // A batchCheck finds a record with a value that would be lost, as a flat file's header or trailer has the first record's.
@@ -16,7 +17,7 @@ type batchCheck struct {
 	taken   map[*message.Property][]byte
 	context []message.Value
 	// otherHeader is flatAssembler's.
-	otherHeader func(context []message.Value, preserved *message.Value) *message.Value
+	otherHeader func(record int64, context []message.Value) error
 }
 
 // newBatchCheck follows begin. It passes over fields that are given a value, and properties that the body holds itself.
@@ -40,9 +41,8 @@ func (a *flatAssembler) newBatchCheck(body *catalog.Spec) batchCheck {
 	return batchCheck{taken: taken, otherHeader: a.otherHeader}
 }
 
-// otherHeader returns nil if a context's preserved header would be written as the first record's is.
-// If not, it returns the first field that differs or, where none of its own does, the whole.
-func (a *flatAssembler) otherHeader(context []message.Value, preserved *message.Value) *message.Value {
+// otherHeader refuses a record whose preserved header would not be written as the first record's is.
+func (a *flatAssembler) otherHeader(record int64, context []message.Value) error {
 	head := a.headOf(context)
 	first, _ := a.appendHeader(nil, a.head) // writeHead reports a failure
 	if other, err := a.appendHeader(nil, head); err == nil && bytes.Equal(first, other) {
@@ -50,12 +50,17 @@ func (a *flatAssembler) otherHeader(context []message.Value, preserved *message.
 	}
 	had, _ := a.copiedFields(a.head)
 	has, _ := a.copiedFields(head)
+	where := "in which rows it has"
 	for i, f := range has {
-		if i >= len(had) || f.Name() != had[i].Name() || !bytes.Equal(f.Value, had[i].Value) {
-			return new(valueOf(f))
+		if i < len(had) && f.Name() == had[i].Name() && bytes.Equal(f.Value, had[i].Value) {
+			continue
+		} else if f.Place.Named(f.Name()) {
+			return envelope.OtherHeader(record, new(valueOf(f)))
 		}
+		where = fmt.Sprintf("at %s=%q", f.Place, scan.Clip(f.Value))
+		break
 	}
-	return preserved
+	return fmt.Errorf("the header of record %d differs from the first record's %s; join each batch on its own", record, where)
 }
 
 // check is given the position of the first of the records.
@@ -65,13 +70,10 @@ func (b *batchCheck) check(records []message.Record, first int64) error {
 		for j, v := range b.context {
 			if text, ok := b.taken[v.Property]; !ok || len(v.Text) == 0 || bytes.Equal(text, v.Text) {
 				continue
-			}
-			other := &b.context[j]
-			if v.Property == catalog.HeaderDocument {
-				other = b.otherHeader(b.context, other)
-			}
-			if other != nil {
-				return envelope.OtherHeader(first+int64(i), other)
+			} else if v.Property != catalog.HeaderDocument {
+				return envelope.OtherHeader(first+int64(i), &b.context[j])
+			} else if err := b.otherHeader(first+int64(i), b.context); err != nil {
+				return err
 			}
 			b.taken[v.Property] = bytes.Clone(v.Text) // so that the rest of its batch need only be compared
 		}
@@ -80,29 +82,27 @@ func (b *batchCheck) check(records []message.Record, first int64) error {
 }
 
 // checkCounts refuses a count that was copied from the first record and is not true.
-func (a *flatAssembler) checkCounts() error {
+func (a *flatAssembler) checkCounts() (warnings []string, err error) {
 	if !a.oneBatch && !a.aggregate {
-		return nil
+		return nil, nil
 	}
 	copied, err := a.preservedValues()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, v := range a.context {
 		if a.batch.taken[v.Property] != nil {
 			copied = append(copied, v)
 		}
 	}
-	stale := envelope.StaleCount(copied, a.records(), a.messages)
-	switch {
-	case stale == nil:
-		return nil
-	case a.aggregate:
-		return fmt.Errorf("the preserved header says %s=%s but the records number %d; if that field counts them, give the aggregator that header's schema "+
-			"and count: %[1]s, and if not, promote it and add header: {%[1]s: {property: %[1]s}}", stale.Property.Key, stale.Text, a.records())
-	default:
-		return envelope.UntrueCount(stale, a.records())
+	tally := envelope.Tally{Records: a.records(), Counted: len(a.Counts) > 0}
+	if !a.aggregate {
+		return tally.Judge(copied)
+	} else if stale := tally.Stale(copied); len(stale) > 0 { // nobody is there to heed a warning
+		return nil, fmt.Errorf("the preserved header says %s=%s but the records number %d; name that field in the aggregator's count if it counts them, "+
+			"and in its keep if not", stale[0].Property.Key, stale[0].Text, tally.Records)
 	}
+	return nil, nil
 }
 
 // preservedValues returns what a preserved header copies once, and by no property that is checked.

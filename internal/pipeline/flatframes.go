@@ -15,14 +15,16 @@ import (
 	"github.com/sheaf-engine/sheaf/internal/xml/tree"
 )
 
-// names reports whether a name is that of a field of a frame, or of a property that it promotes.
-func (o *FlatOutput) names(name string, frame *catalog.Spec, place flatfile.Place) bool {
-	return place.Named(name) || slices.ContainsFunc(frame.Fields, func(f catalog.Field) bool {
-		return f.Property == o.Catalog.Property(name) && f.Path.Leads(place)
+// names reports whether any name is that of a field of a frame, or of a property that it promotes.
+func (o *FlatOutput) names(frame *catalog.Spec, place flatfile.Place, names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		return place.Named(name) || slices.ContainsFunc(frame.Fields, func(f catalog.Field) bool {
+			return f.Property == o.Catalog.Property(name) && f.Path.Leads(place)
+		})
 	})
 }
 
-// Chooses reports whether a field of a frame is given a value, by its own name or that of any property that it feeds.
+// Chooses reports whether a field of a frame is given a value or kept, by its own name or that of any property that it feeds.
 func (o *FlatOutput) Chooses(frame *catalog.Spec, field catalog.Path) bool {
 	place := make(flatfile.Place, len(field))
 	for i, t := range field {
@@ -34,12 +36,12 @@ func (o *FlatOutput) Chooses(frame *catalog.Spec, field catalog.Path) bool {
 }
 
 func (o *FlatOutput) choosesPlace(frame *catalog.Spec, place flatfile.Place) bool {
-	return slices.ContainsFunc(append(slices.Collect(maps.Keys(o.Set)), o.Count), func(name string) bool { return name != "" && o.names(name, frame, place) })
+	return o.names(frame, place, slices.Concat(slices.Collect(maps.Keys(o.Set)), o.Counts, o.Kept)...)
 }
 
 // CheckField refuses a name that neither the header nor the trailer has a field for.
 func (o *FlatOutput) CheckField(name string) error {
-	if name == "" || o.hasField(o.Header, name) || o.hasField(o.Trailer, name) {
+	if o.hasField(o.Header, name) || o.hasField(o.Trailer, name) {
 		return nil
 	}
 	return fmt.Errorf("expected %s to be a field of the header or trailer, or a property that one of them promotes; "+
@@ -47,9 +49,9 @@ func (o *FlatOutput) CheckField(name string) error {
 }
 
 func (o *FlatOutput) hasField(frame *catalog.Spec, name string) (has bool) {
-	if frame != nil && name != "" {
+	if frame != nil {
 		ask := func(place flatfile.Place) ([]byte, bool) {
-			has = has || o.names(name, frame, place)
+			has = has || o.names(frame, place, name)
 			return nil, false
 		}
 		_, _ = new(flatfile.Writer).AppendFrame(nil, frame.Flat, flatfile.Values{At: ask, Last: frame.LastPosition}) // it is only the asking that counts
@@ -60,11 +62,11 @@ func (o *FlatOutput) hasField(frame *catalog.Spec, name string) (has bool) {
 // values gives a frame's fields the count, what is set, and otherwise what the context has.
 func (a *flatAssembler) values(frame *catalog.Spec, context []message.Value) flatfile.Values {
 	return flatfile.Values{Last: frame.LastPosition, At: func(place flatfile.Place) ([]byte, bool) {
-		if a.names(a.Count, frame, place) {
+		if a.names(frame, place, a.Counts...) {
 			return strconv.AppendInt(nil, a.records(), 10), true
 		}
 		for name, value := range a.Set {
-			if a.names(name, frame, place) {
+			if a.names(frame, place, name) {
 				return []byte(value), true
 			}
 		}
@@ -153,8 +155,6 @@ func (a *flatAssembler) writeTail() (err error) {
 
 // WithoutHeader returns the settings for what follows the header.
 func (o FlatOutput) WithoutHeader() *FlatOutput {
-	if o.Header = nil; !o.hasField(o.Trailer, o.Count) {
-		o.Count = ""
-	}
+	o.Header, o.Counts = nil, slices.DeleteFunc(slices.Clone(o.Counts), func(name string) bool { return !o.hasField(o.Trailer, name) })
 	return &o
 }

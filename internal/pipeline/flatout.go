@@ -24,9 +24,10 @@ type FlatOutput struct {
 	// Charset, unless nil, replaces the schemas' code page.
 	Charset *scan.Charset
 	BOM     bool
-	// Set gives values, and Count the number of records, to fields of the header and trailer: each by a property's name or its own.
-	Set   map[string]string
-	Count string
+	// Set gives values, and Counts the number of records, to fields of the header and trailer: each by a property's name or its own.
+	// Kept are copied as they are, though they look like counts.
+	Set          map[string]string
+	Counts, Kept []string
 	// Appended ends the file so that another can follow it.
 	Appended bool
 	Cores    int
@@ -127,15 +128,15 @@ func (a *flatAssembler) begin(first *message.Record, body *catalog.Spec) (err er
 	if a.frame.Charset != a.charset {
 		a.frame, a.parts = flatfile.Writer{Charset: a.charset}, nil
 	}
-	if a.Count == "" && len(a.Set) == 0 {
+	if len(a.Counts) == 0 && len(a.Set) == 0 {
 		return a.writeHead()
 	}
-	for _, name := range append(slices.Sorted(maps.Keys(a.Set)), a.Count) {
+	for _, name := range append(slices.Sorted(maps.Keys(a.Set)), a.Counts...) {
 		if err := a.CheckField(name); err != nil {
 			return err
 		}
 	}
-	if a.hasField(a.Header, a.Count) {
+	if slices.ContainsFunc(a.Counts, func(name string) bool { return a.hasField(a.Header, name) }) {
 		a.body = &a.waiting
 		return nil
 	}
@@ -258,8 +259,8 @@ func (a *flatAssembler) Close() (warnings []string, err error) {
 			body, a.Header = bodies[0], cmp.Or(a.Header, bodies[0].Header)
 		}
 		err = a.begin(nil, body)
-	} else if err = a.checkCounts(); err != nil && a.Count != "" { // the field that counts the records has been named, and is another
-		warnings, err = append(warnings, err.Error()), nil
+	} else {
+		warnings, err = a.checkCounts()
 	}
 	if err == nil && a.body != a.out {
 		if err = a.writeHead(); err == nil {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/sheaf-engine/sheaf/internal/catalog"
 	"github.com/sheaf-engine/sheaf/internal/envelope"
@@ -22,15 +23,24 @@ type Header struct {
 	Envelopes []string
 	// Set gives properties their values.
 	Set map[string]string
-	// Count names the property that takes the number of records.
-	Count string
+	// Counts name the properties that take the number of records.
+	Counts []string
 	// Flat is for records that a flat-file schema describes, of which it needs only the frames and the encoding.
 	Flat FlatOutput
 }
 
+// CountIn adds names to Counts. Each may be several, with commas between.
+func (h *Header) CountIn(names ...string) {
+	for name := range strings.SplitSeq(strings.Join(names, ","), ",") {
+		if name = strings.TrimSpace(name); name != "" {
+			h.Counts = append(h.Counts, name)
+		}
+	}
+}
+
 // Assembler returns one that writes to w: a flat file if that is what the first record's schema describes, or else an envelope.
 func (h Header) Assembler(w io.Writer, c *catalog.Catalog) (Assembly, error) {
-	h.Flat.Catalog, h.Flat.Set, h.Flat.Count, h.Flat.oneBatch = c, h.Set, h.Count, true
+	h.Flat.Catalog, h.Flat.Set, h.Flat.Counts, h.Flat.oneBatch = c, h.Set, h.Counts, true
 	asksFlat := h.Flat.Frames != Frames{} || h.Flat.Charset != nil || h.Flat.BOM
 	switch {
 	case asksFlat && len(h.Envelopes) > 0:
@@ -100,11 +110,12 @@ func (h Header) xmlAssembler(w io.Writer, c *catalog.Catalog) (Assembly, error) 
 		}
 		opts.Set = append(opts.Set, value)
 	}
-	if h.Count != "" {
-		var err error
-		if opts.Count, err = c.NeedProperty(h.Count); err != nil {
+	for _, name := range h.Counts {
+		p, err := c.NeedProperty(name)
+		if err != nil {
 			return nil, err
 		}
+		opts.Counts = append(opts.Counts, p)
 	}
 	return envelope.NewAssembler(w, opts), nil
 }

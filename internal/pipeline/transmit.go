@@ -60,7 +60,7 @@ func NewFlatTransmitter(o FlatOutput) *Transmitter {
 func (t *Transmitter) Streams() bool { return len(t.envelopes) == 0 && t.flat == nil }
 
 // Assemble returns a message's document. Body is read if no receive pipeline has accepted it.
-func (t *Transmitter) Assemble(ctx context.Context, m *message.Message, body io.Reader) ([]byte, error) {
+func (t *Transmitter) Assemble(ctx context.Context, m *message.Message, body io.Reader, warn func(string)) ([]byte, error) {
 	s, _ := t.spare.Get().(*sender)
 	if s == nil {
 		s = &sender{demoter: envelope.NewDemoter(envelope.Options{Catalog: t.catalog, AllowUnrecognized: true, MaxRecordSize: scan.LargestMaxSize})}
@@ -75,7 +75,7 @@ func (t *Transmitter) Assemble(ctx context.Context, m *message.Message, body io.
 		r = read.Last()
 	}
 	if t.flat != nil {
-		return s.assembleFlat(r, t.flat)
+		return s.assembleFlat(r, t.flat, warn)
 	}
 	root := message.Root(r.Type)
 	spec, _ := t.catalog.Lookup(root, nil)
@@ -98,11 +98,19 @@ func (t *Transmitter) Assemble(ctx context.Context, m *message.Message, body io.
 		if err := a.Add(&record); err != nil {
 			return nil, err
 		}
-		if _, err := a.Close(); err != nil {
+		if err := finish(a, warn); err != nil {
 			return nil, err
 		}
 	}
 	return t.Encode(out.Bytes())
+}
+
+func finish(a Assembly, warn func(string)) error {
+	warnings, err := a.Close()
+	for _, warning := range warnings {
+		warn(warning)
+	}
+	return err
 }
 
 // A sender has the buffers for one message at a time.
@@ -124,7 +132,7 @@ func (s *sender) demote(r *message.Record, spec *catalog.Spec) (err error) {
 	return err
 }
 
-func (s *sender) assembleFlat(r *message.Record, o *FlatOutput) ([]byte, error) {
+func (s *sender) assembleFlat(r *message.Record, o *FlatOutput, warn func(string)) ([]byte, error) {
 	s.out.Reset()
 	s.restart(*o, &s.out)
 	spec, err := s.spec(r.Type)
@@ -135,7 +143,7 @@ func (s *sender) assembleFlat(r *message.Record, o *FlatOutput) ([]byte, error) 
 		err = s.Add(&message.Chunk{Records: s.one[:]})
 	}
 	if err == nil {
-		_, err = s.Close()
+		err = finish(s, warn)
 	}
 	return bytes.Clone(s.out.Bytes()), err
 }
