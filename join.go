@@ -52,8 +52,7 @@ func Join(ctx context.Context, w io.Writer, records iter.Seq2[Record, error], op
 		return err
 	}
 	reading.AllowUnrecognized = opts.AllowUnrecognized
-	header := pipeline.Header{Envelopes: opts.Envelopes, Set: opts.Set, Flat: pipeline.FlatOutput{Cores: opts.Cores}}
-	header.CountIn(opts.Count)
+	header := pipeline.Header{Envelopes: opts.Envelopes, Set: opts.Set, Counts: []string{opts.Count}, Flat: pipeline.FlatOutput{Cores: opts.Cores}}
 	if header.Flat.Frames, err = pipeline.FindFrames(reading.Catalog, opts.Header, opts.Trailer); err == nil {
 		err = header.Flat.SetEncoding(opts.Encoding)
 	}
@@ -116,6 +115,7 @@ func joinAll(ctx context.Context, a pipeline.Assembly, records iter.Seq2[Record,
 			return err
 		}
 		batch.Add(append(batch.Lines(), r.Body...), "", values, source, nil)
+		batch.Last().Opens = r.Seq == 1
 		if count++; batch.Size() >= 256<<10 && (!send() || ctx.Err() != nil) {
 			return ctx.Err()
 		}
@@ -157,6 +157,7 @@ func (w *joinWorker) Process(_ int, turn inorder.Turn) error {
 			}
 			return err
 		}
+		w.out.Last().Opens = r.Opens
 	}
 	w.batch.Reset()
 	select {

@@ -100,6 +100,21 @@ func TestOneFieldIsOneCountWhateverItFeeds(t *testing.T) {
 	}
 }
 
+func TestAFieldIsKeptByAnyOfItsNames(t *testing.T) {
+	t.Parallel()
+	schema := strings.NewReplacer("HOW", `name="p:Count" distinguished="true"`, "FIELD", "RecordCount", "TYPE", "xs:int").Replace(countedSchema)
+	for _, name := range []string{"Count", "RecordCount"} {
+		a := &app{t, t.TempDir()}
+		a.must(os.WriteFile(a.path("E.xsd"), []byte(schema), 0o666))
+		a.must(os.WriteFile(a.path("sheaf.yaml"), fmt.Appendf(nil, countedApp, ", keep: "+name), 0o666))
+		a.drop("batch.xml", `<E RecordCount="7"><R/><R/></E>`)
+		a.sheaf("run --once", 0)
+		if got := testkit.Read(t, a.path("out/pair.xml")); !strings.Contains(string(got), `RecordCount="7"`) {
+			t.Errorf("with keep: %s, got %s", name, got)
+		}
+	}
+}
+
 func TestASecondCountIsRefusedUntilItIsCountedOrKept(t *testing.T) {
 	t.Parallel()
 	const refusal = "set count: [Count, RecordCount]; if it is the first member's, set keep: RecordCount"
@@ -109,6 +124,10 @@ func TestASecondCountIsRefusedUntilItIsCountedOrKept(t *testing.T) {
 	for _, c := range []struct{ complete, settings, batch, want string }{
 		{"", "", "", refusal},
 		{"", ", count: Count", "", refusal},
+		{"", `, count: ""`, "", refusal},
+		{"", ", correlate: RecordCount", "", refusal},
+		{"", `, count: "p:Count"`, "", `set count: ["p:Count", RecordCount];`},
+		{"", `, count: [Count, RecordCount], keep: "p:Count"`, "", "keep: p:Count takes the number of members"},
 		{", count: RecordCount", ", count: Count", "", refusal},
 		{"", ", count: [Count, RecordCount]", three, `<E Count="2" RecordCount="2">`},
 		{"", ", keep: RecordCount", three, `<E Count="2" RecordCount="3">`},

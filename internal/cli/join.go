@@ -17,7 +17,6 @@ type joinCommand struct {
 	given    pipeline.Header
 	encoding string
 	set      []string
-	counts   []string
 }
 
 func newJoin() *cobra.Command {
@@ -40,7 +39,7 @@ schema describes are written as a flat file.`,
 	_ = cmd.MarkFlagRequired("schema") // fails only for a flag that does not exist
 	cmd.Flags().StringArrayVar(&c.given.Envelopes, "envelope", nil, "build the envelope with this root name or message `TYPE`; repeat to nest, outermost first")
 	cmd.Flags().StringArrayVar(&c.set, "set", nil, "give a header property a value, as `NAME=VALUE`; may be repeated")
-	cmd.Flags().StringArrayVar(&c.counts, "count", nil, "put the number of records in the header or trailer `PROPERTY`; may be repeated")
+	cmd.Flags().StringArrayVar(&c.given.Counts, "count", nil, "put the number of records in the header or trailer `PROPERTY`; may be repeated")
 	c.addFrames(cmd)
 	cmd.Flags().StringVar(&c.encoding, "encoding", "", "write a flat file in the encoding with this IANA `NAME` or code page (default: its schema's)")
 	cmd.Flags().BoolVar(&c.given.Flat.BOM, "bom", false, "begin a flat file in UTF-8 or UTF-16 with a byte order mark")
@@ -48,7 +47,6 @@ schema describes are written as a flat file.`,
 }
 
 func (c *joinCommand) run(ctx context.Context, args []string) error {
-	c.given.CountIn(c.counts...)
 	c.given.Set = map[string]string{}
 	for _, pair := range c.set {
 		name, value, ok := strings.Cut(pair, "=")

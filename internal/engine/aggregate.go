@@ -26,11 +26,11 @@ type aggregator struct {
 	correlate correlation
 	// expected, unless nil, says how many members a group needs.
 	expected *message.Property
-	// counts take how many it has, and kept only look like counts.
-	counts, kept []*message.Property
-	envelope     *catalog.Spec // for a flat file, it has only the properties of the header and trailer
-	flat         *pipeline.FlatOutput
-	header       []assignment
+	// counts take how many it has.
+	counts   []*message.Property
+	envelope *catalog.Spec // for a flat file, it has only the properties of the header and trailer
+	flat     *pipeline.FlatOutput
+	header   []assignment
 	// verbatim means that its assembly only writes each member and a newline, so stored ones can be copied as they are.
 	verbatim bool
 }

@@ -158,6 +158,8 @@ type compiler struct {
 	*App
 	errs []error
 	web  web
+	// preserves means that some pipeline keeps a flat file's header with its records.
+	preserves bool
 }
 
 func (c *compiler) fail(at *config.Place, key, format string, args ...any) {

@@ -111,6 +111,7 @@ func (d *dispatch) add(lot messagebox.Lot) error {
 			return d.blame(&m.Message, m.Err)
 		}
 		d.chunk.Records = append(d.chunk.Records, *m.Record)
+		d.chunk.Records[i].Opens = m.Position == 1
 	}
 	if d.assembly == nil {
 		return nil

@@ -19,6 +19,7 @@ func (c *compiler) stages(p *config.ReceivePipeline, maps *mapper.Set) pipeline.
 		Flat:  pipeline.FlatFile{Frames: c.frames(&p.Place, p.Frames), PreserveHeader: p.PreserveHeader, ExactLineBreaks: p.ExactLineBreaks},
 		Batch: c.loadMap(p.MapBatch), Options: c.disassembler(p), Maps: maps,
 	}
+	c.preserves = c.preserves || p.PreserveHeader
 	var err error
 	st.GroupBy, err = group.Fields(c.Catalog, p.GroupBy)
 	c.check(&p.Place, "group_by", err)

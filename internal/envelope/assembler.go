@@ -41,9 +41,8 @@ type Assembler struct {
 	open    []building
 	wanted  []building
 	records int64
-	// inner counts the envelopes that stand in the outermost. Their positions start again if they are of severalBatches.
-	inner, lastFirst int64
-	severalBatches   bool
+	inner   int64 // envelopes that stand in the outermost
+	batches int64 // whose first records it has had
 
 	warnings []string
 	conflict bool
@@ -76,7 +75,9 @@ func (a *Assembler) Add(c *message.Chunk) error {
 	from, to := 0, 0 // of the lines not yet written
 	for i := range c.Records {
 		r := &c.Records[i]
-		a.records++
+		if a.records++; r.Opens {
+			a.batches++
+		}
 		if err := a.want(r); err != nil {
 			return err
 		}
@@ -214,7 +215,6 @@ func (a *Assembler) reopen(keep int, r *message.Record) error {
 		}
 		if a.open = append(a.open, b); len(a.open) == 2 {
 			a.inner++
-			a.severalBatches, a.lastFirst = a.severalBatches || b.first() > 0 && b.first() <= a.lastFirst, b.first()
 		}
 		if len(a.open) > 1 || len(a.opts.Counts) == 0 {
 			if err := a.writeHead(a.body, len(a.open)-1); err != nil {
@@ -253,7 +253,7 @@ func (a *Assembler) writeHead(w io.Writer, level int) error {
 	}
 	if b.tail = parts.tail; len(parts.blank) > 0 {
 		warning := fmt.Sprintf("%s had no value and went out empty; a header field gets one only if its schema promotes it, "+
-			"and then from the lines of split --format jsonl, --set or --count", strings.Join(parts.blank, ", "))
+			"and then from the record's context, which for join is the lines of split --format jsonl, --set and --count", strings.Join(parts.blank, ", "))
 		if !slices.Contains(a.warnings, warning) {
 			a.warnings = append(a.warnings, warning)
 		}

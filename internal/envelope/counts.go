@@ -12,8 +12,9 @@ import (
 // A Tally is what the counts in a header are held against.
 type Tally struct {
 	Records int64
-	// Inner, unless zero, is the number of inner envelopes, which a header may count instead.
-	Inner int64
+	// Groups are the inner envelopes or the messages that they are in, which a header may count instead.
+	// It could be right about those of several Batches only by chance.
+	Groups, Batches int64
 	// Counted means that some field has the true number.
 	Counted bool
 }
@@ -25,7 +26,7 @@ func (t *Tally) Stale(copied []message.Value) (stale []message.Value) {
 	for _, v := range copied {
 		switch n, notNumber := strconv.ParseFloat(strings.TrimSpace(string(v.Text)), 64); {
 		case notNumber != nil || !v.Property.MayCount:
-		case n == float64(t.Records) || n == float64(t.Inner) && n > 0:
+		case n == float64(t.Records) || n == float64(t.Groups) && n > 0 && t.Batches < 2:
 			t.Counted = true
 		default:
 			stale, zeros[v.Property] = append(stale, v), n == 0
@@ -48,10 +49,7 @@ func (t *Tally) Judge(copied []message.Value) (warnings []string, err error) {
 }
 
 func (a *Assembler) checkCounts() error {
-	tally := Tally{Records: a.records, Counted: len(a.opts.Counts) > 0}
-	if !a.severalBatches { // whose header could be right about the inner envelopes only by chance
-		tally.Inner = a.inner
-	}
+	tally := Tally{Records: a.records, Groups: a.inner, Batches: a.batches, Counted: len(a.opts.Counts) > 0}
 	warnings, err := tally.Judge(slices.DeleteFunc(slices.Clone(a.open[0].values), func(v message.Value) bool { return !a.copies(v.Property) }))
 	a.warnings = append(a.warnings, warnings...)
 	return err

@@ -26,6 +26,7 @@ type decoder struct {
 	body     []byte
 	values   []message.Value
 	envelope *message.Envelope
+	opens    bool // its seq is 1
 
 	layout        layout
 	lastEnvelopes []byte
@@ -37,7 +38,7 @@ func notRecord(err error) error {
 }
 
 func (d *decoder) line(line []byte) error {
-	if d.replay(line) {
+	if d.opens = false; d.replay(line) {
 		return nil
 	}
 	d.layout.reset()
@@ -53,9 +54,14 @@ func (d *decoder) line(line []byte) error {
 		case "envelopes":
 			return d.envelopes()
 		}
+		var p *message.Property
+		if string(key) == "seq" {
+			p = seq
+		}
 		v, err := d.value()
 		if err == nil {
-			d.layout.add(v, int(d.json.InputOffset()), nil)
+			d.opens = d.opens || p == seq && string(v) == "1"
+			d.layout.add(v, int(d.json.InputOffset()), p)
 		}
 		return err
 	})

@@ -24,6 +24,9 @@ type slot struct {
 	text  []byte
 }
 
+// seq marks the slot of that member, which is no property.
+var seq = new(message.Property)
+
 func (l *layout) reset() { l.slots, l.line, l.from = l.slots[:0], l.line[:0], 0 }
 
 // add notes a value that ends at an offset. Its property may be nil.
@@ -48,7 +51,8 @@ func (d *decoder) replay(line []byte) (ok bool) {
 		var value []byte
 		if value, line = cutSimple(line); value == nil {
 			return false
-		} else if s.property == nil {
+		} else if s.property == nil || s.property == seq {
+			d.opens = d.opens || s.property == seq && string(value) == "1"
 			continue
 		}
 		if !bytes.Equal(value, s.spelt) {

@@ -95,6 +95,8 @@ func (w *worker) add(line []byte) error {
 	err := w.demoter.Add(&w.out, d.body, d.values, d.envelope)
 	if f, ok := errors.AsType[*message.Fault](err); ok {
 		return fmt.Errorf("in the body, at line %d, column %d: %s", f.Line(), f.Column(), f.Cause)
+	} else if err == nil {
+		w.out.Last().Opens = d.opens
 	}
 	return err
 }

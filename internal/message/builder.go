@@ -40,7 +40,7 @@ func (b *Builder) Add(lines []byte, messageType string, values []Value, envelope
 // Copy adds a copy of r.
 func (b *Builder) Copy(r *Record) {
 	b.Add(append(b.lines, r.Body...), r.Type, r.Values, r.Envelope, r.Fault)
-	b.Last().Mapped = r.Mapped
+	b.Last().Mapped, b.Last().Opens = r.Mapped, r.Opens
 }
 
 // Last returns the record that was last added.

@@ -45,6 +45,7 @@ type Record struct {
 	Envelope *Envelope // the innermost that held it, or nil
 	Fault    *Fault    // why recoverable mode rejected it
 	Mapped   bool      // a map wrote it
+	Opens    bool      // it was the first of its batch, which is noted only for an assembler
 }
 
 // An Envelope is the context that the records of one envelope share.

@@ -25,7 +25,7 @@ func (a *flatAssembler) newBatchCheck(body *catalog.Spec) batchCheck {
 	taken := map[*message.Property][]byte{catalog.HeaderDocument: nil}
 	for _, frame := range []*catalog.Spec{a.Header, a.Trailer} {
 		for i := 0; frame != nil && i < len(frame.Fields); i++ {
-			if f := &frame.Fields[i]; !a.Chooses(frame, f.Path) {
+			if f := &frame.Fields[i]; !a.Names(frame, f.Path, a.chosen()...) {
 				taken[f.Property] = nil
 			}
 		}
@@ -95,7 +95,7 @@ func (a *flatAssembler) checkCounts() (warnings []string, err error) {
 			copied = append(copied, v)
 		}
 	}
-	tally := envelope.Tally{Records: a.records(), Counted: len(a.Counts) > 0}
+	tally := envelope.Tally{Records: a.records(), Groups: a.messages, Batches: a.batches, Counted: len(a.Counts) > 0}
 	if !a.aggregate {
 		return tally.Judge(copied)
 	} else if stale := tally.Stale(copied); len(stale) > 0 { // nobody is there to heed a warning
@@ -125,7 +125,7 @@ func (a *flatAssembler) copiedFields(h flatHead) ([]flatfile.HeadField, error) {
 		return nil, nil
 	}
 	fields, err := a.frame.Fields(h.spec.Flat, h.preserved)
-	return slices.DeleteFunc(fields, func(f flatfile.HeadField) bool { return a.choosesPlace(h.spec, f.Place) }), err
+	return slices.DeleteFunc(fields, func(f flatfile.HeadField) bool { return a.names(h.spec, f.Place, a.chosen()...) }), err
 }
 
 // valueOf gives a field as the value of a property that has its name.

@@ -15,7 +15,7 @@ import (
 	"github.com/sheaf-engine/sheaf/internal/xml/tree"
 )
 
-// names reports whether any name is that of a field of a frame, or of a property that it promotes.
+// names is Names, for a field that need feed no property.
 func (o *FlatOutput) names(frame *catalog.Spec, place flatfile.Place, names ...string) bool {
 	return slices.ContainsFunc(names, func(name string) bool {
 		return place.Named(name) || slices.ContainsFunc(frame.Fields, func(f catalog.Field) bool {
@@ -24,19 +24,20 @@ func (o *FlatOutput) names(frame *catalog.Spec, place flatfile.Place, names ...s
 	})
 }
 
-// Chooses reports whether a field of a frame is given a value or kept, by its own name or that of any property that it feeds.
-func (o *FlatOutput) Chooses(frame *catalog.Spec, field catalog.Path) bool {
+// Names reports whether any name is that of a field of a frame, or of any property that it feeds.
+func (o *FlatOutput) Names(frame *catalog.Spec, field catalog.Path, names ...string) bool {
 	place := make(flatfile.Place, len(field))
 	for i, t := range field {
 		if place[i] = (flatfile.Step{Name: t.Name, Attribute: t.Attribute, Position: 1}); !t.OfAll {
 			place[i].Position = max(t.Position, 1)
 		}
 	}
-	return o.choosesPlace(frame, place)
+	return o.names(frame, place, names...)
 }
 
-func (o *FlatOutput) choosesPlace(frame *catalog.Spec, place flatfile.Place) bool {
-	return o.names(frame, place, slices.Concat(slices.Collect(maps.Keys(o.Set)), o.Counts, o.Kept)...)
+// chosen returns the names of the fields that are given a value or kept.
+func (o *FlatOutput) chosen() []string {
+	return slices.Concat(slices.Collect(maps.Keys(o.Set)), o.Counts, o.Kept)
 }
 
 // CheckField refuses a name that neither the header nor the trailer has a field for.

@@ -66,6 +66,7 @@ type flatAssembler struct {
 	batch     batchCheck
 	last      *catalog.Spec // of the last record
 	messages  int64
+	batches   int64 // whose first records it has had
 	parts     []*flatPart
 	frame     flatfile.Writer
 	buffer    []byte
@@ -183,6 +184,11 @@ func (a *flatAssembler) Add(c *message.Chunk) error {
 	if err := a.batch.check(c.Records, a.messages+1); err != nil {
 		return err
 	}
+	for i := range c.Records {
+		if c.Records[i].Opens {
+			a.batches++
+		}
+	}
 	n := min(cmp.Or(a.Cores, runtime.GOMAXPROCS(0)), 1+len(c.Records)/256)
 	for len(a.parts) < n {
 		a.parts = append(a.parts, &flatPart{Writer: flatfile.Writer{Charset: a.charset}})
@@ -272,7 +278,7 @@ func (a *flatAssembler) Close() (warnings []string, err error) {
 	}
 	if len(a.frame.Blank) > 0 {
 		warnings = append(warnings, strings.Join(a.frame.Blank, ", ")+" had no value and went out empty; a field of a header or trailer "+
-			"gets one from its default, from a property that it promotes, or as the count")
+			"gets one from its default, from a property that it promotes or, in a join or an aggregate, as the count")
 	}
 	if i := slices.IndexFunc(a.parts, func(p *flatPart) bool { return p.Warning != "" }); i >= 0 {
 		warnings = append(warnings, a.parts[i].Warning)
@@ -284,7 +290,7 @@ func (a *flatAssembler) Abandon() { a.waiting.Close() }
 
 // restart readies the assembler for another file.
 func (a *flatAssembler) restart(o FlatOutput, w io.Writer) {
-	a.FlatOutput, a.out, a.begun, a.last, a.messages = o, w, false, nil, 0
+	a.FlatOutput, a.out, a.begun, a.last, a.messages, a.batches = o, w, false, nil, 0, 0
 	for _, p := range a.parts {
 		p.Records = 0
 	}

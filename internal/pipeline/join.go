@@ -29,17 +29,21 @@ type Header struct {
 	Flat FlatOutput
 }
 
-// CountIn adds names to Counts. Each may be several, with commas between.
-func (h *Header) CountIn(names ...string) {
-	for name := range strings.SplitSeq(strings.Join(names, ","), ",") {
-		if name = strings.TrimSpace(name); name != "" {
-			h.Counts = append(h.Counts, name)
+// countNames takes apart any that are several, with commas between. A namespace may have a comma of its own.
+func countNames(c *catalog.Catalog, given []string) (names []string) {
+	for _, text := range given {
+		if c.Property(text) != nil {
+			names = append(names, text)
+		} else {
+			names = append(names, strings.Fields(strings.ReplaceAll(text, ",", " "))...)
 		}
 	}
+	return names
 }
 
 // Assembler returns one that writes to w: a flat file if that is what the first record's schema describes, or else an envelope.
 func (h Header) Assembler(w io.Writer, c *catalog.Catalog) (Assembly, error) {
+	h.Counts = countNames(c, h.Counts)
 	h.Flat.Catalog, h.Flat.Set, h.Flat.Counts, h.Flat.oneBatch = c, h.Set, h.Counts, true
 	asksFlat := h.Flat.Frames != Frames{} || h.Flat.Charset != nil || h.Flat.BOM
 	switch {
