@@ -49,6 +49,9 @@ linters:
         begin: false
     staticcheck:
       checks: [all, -QF1008] # naming an embedded field says which part is meant
+  exclusions:
+    rules:
+      - {path: _test\.go, text: "^stringsbuilder:"} # as in later versions of the linter
 
 formatters:
   enable: [gofmt, goimports]
