@@ -18,7 +18,8 @@ func TestInputWaitsWhileTheStoreIsGone(t *testing.T) {
 	t.Parallel()
 	a := newApp(t, toJournal)
 	s := a.start()
-	a.awaitStatus("Engine    running")
+	a.drop("empty.xml", "") // status says that it runs before start-up is over
+	a.await("the first input to be taken", func() bool { return !a.exists("in/empty.xml") })
 	a.must(os.Rename(a.path(".sheaf"), a.path("aside")))
 	batch, numbers := invoices("a", 3, plain)
 	a.drop("a.xml", batch)
